@@ -1,0 +1,39 @@
+"""What a detector found in one image."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """The objects in one image, most confident first.
+
+    Attributes:
+        xyxy: (N, 4) left, top, right and bottom, in pixels of the upright image.
+        scores: (N,) confidences from 0 to 1.
+        labels: (N,) indices into `class_names`.
+        class_names: Every class that the model knows.
+        saturated: The model used nearly all its queries, so objects may be missing.
+    """
+
+    xyxy: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+    class_names: tuple[str, ...]
+    saturated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, index: int | slice | np.ndarray) -> "Detections":
+        """The detections that an index, slice or mask selects."""
+        rows = np.atleast_1d(np.arange(len(self))[index])
+        return replace(
+            self, xyxy=self.xyxy[rows], scores=self.scores[rows], labels=self.labels[rows]
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """The class name of each detection."""
+        return [self.class_names[label] for label in self.labels]

@@ -1,0 +1,14 @@
+"""The resize between a frame and the network's input."""
+
+import cv2
+import numpy as np
+
+
+def stretch(image: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
+    """Resizes bilinearly to exactly `size_hw`, with no letterbox, as the papers do."""
+    return cv2.resize(image, size_hw[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def stretch_factor(frame_hw: tuple[int, int], size_hw: tuple[int, int]) -> tuple[float, float]:
+    """The (x, y) factors that take frame pixels to input pixels; divide by them to go back."""
+    return size_hw[1] / frame_hw[1], size_hw[0] / frame_hw[0]

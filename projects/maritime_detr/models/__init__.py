@@ -1,0 +1,37 @@
+"""Backbones, encoder layers, necks, the head and its losses. Importing this registers them."""
+
+from .backbones.resnet import ResNetD
+from .backbones.starnet import StarNet
+from .heads.rtdetr_head import RTDETRHead
+from .layers.csp import DilatedCSP, RepC3
+from .layers.dhsa import DHSA
+from .layers.eaa import EAA
+from .layers.encoder import AIFI, DHAIFI, EAALayer
+from .layers.resample import AttentionDownsample, AttentionUpsample
+from .layers.scale_fusion import SSFF, TFE
+from .losses.focaler_giou import FocalerGIoULoss
+from .losses.varifocal import VarifocalLoss
+from .necks.ccff import CCFF, CPAFPN
+from .necks.steff import STEFF
+
+__all__ = [
+    "AIFI",
+    "CCFF",
+    "CPAFPN",
+    "DHAIFI",
+    "DHSA",
+    "EAA",
+    "SSFF",
+    "STEFF",
+    "TFE",
+    "AttentionDownsample",
+    "AttentionUpsample",
+    "DilatedCSP",
+    "EAALayer",
+    "FocalerGIoULoss",
+    "RTDETRHead",
+    "RepC3",
+    "ResNetD",
+    "StarNet",
+    "VarifocalLoss",
+]

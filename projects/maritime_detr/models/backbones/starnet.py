@@ -1,0 +1,110 @@
+"""StarNet (Ma et al., "Rewrite the Stars"), MSO-DETR's backbone, under timm's parameter names."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import torch.nn.functional as F
+from mmdet.utils import OptMultiConfig
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from ...registry import MODELS
+
+# The first stage's width, which doubles with each stage, and the blocks in each.
+ARCHITECTURES = {
+    "s1": (24, (2, 2, 8, 3)),
+    "s2": (32, (1, 2, 6, 2)),
+    "s3": (32, (2, 2, 8, 4)),
+    "s4": (32, (3, 3, 12, 5)),
+}
+_STEM_CHANNELS = 32
+
+
+def _conv(
+    in_channels: int,
+    out_channels: int,
+    kernel: int,
+    stride: int = 1,
+    groups: int = 1,
+    norm: bool = True,
+) -> nn.Sequential:
+    layers: OrderedDict[str, nn.Module] = OrderedDict(
+        conv=nn.Conv2d(in_channels, out_channels, kernel, stride, kernel // 2, groups=groups)
+    )
+    if norm:
+        layers["bn"] = nn.BatchNorm2d(out_channels)
+    return nn.Sequential(layers)
+
+
+class StarBlock(nn.Module):
+    """Multiplies two pointwise expansions of a depthwise feature (the "star" operation)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.dwconv = _conv(channels, channels, 7, groups=channels)
+        self.f1 = _conv(channels, 4 * channels, 1, norm=False)
+        self.f2 = _conv(channels, 4 * channels, 1, norm=False)
+        self.g = _conv(4 * channels, channels, 1)
+        self.dwconv2 = _conv(channels, channels, 7, groups=channels, norm=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        local = self.dwconv(x)
+        return x + self.dwconv2(self.g(F.relu6(self.f1(local)) * self.f2(local)))
+
+
+@MODELS.register_module()
+class StarNet(BaseModule):
+    """Four stages at strides 4, 8, 16 and 32.
+
+    Args:
+        arch: "s1" to "s4".
+        out_indices: The stages to return. `out_channels` gives their widths.
+        frozen_stages: -1 freezes nothing, 0 the stem, n the stem and the first n stages.
+        norm_eval: Keeps the batch statistics fixed while training.
+    """
+
+    def __init__(
+        self,
+        arch: str = "s1",
+        out_indices: Sequence[int] = (0, 1, 2, 3),
+        frozen_stages: int = -1,
+        norm_eval: bool = False,
+        init_cfg: OptMultiConfig = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        if arch.lower() not in ARCHITECTURES:
+            raise ValueError(f"StarNet's arch is one of {', '.join(ARCHITECTURES)}, not {arch!r}")
+        if not out_indices or not set(out_indices) <= {0, 1, 2, 3}:
+            raise ValueError(f"StarNet's out_indices are among 0 to 3, not {out_indices}")
+        base, depths = ARCHITECTURES[arch.lower()]
+        widths = [_STEM_CHANNELS, *(base * 2**stage for stage in range(4))]
+        self.out_indices = tuple(out_indices)
+        self.out_channels = tuple(widths[stage + 1] for stage in out_indices)
+        self.frozen_stages = frozen_stages
+        self.norm_eval = norm_eval
+        self.stem = nn.Sequential(_conv(3, _STEM_CHANNELS, 3, stride=2), nn.ReLU6())
+        self.stages = nn.ModuleList(
+            nn.Sequential(
+                _conv(widths[stage], widths[stage + 1], 3, stride=2),
+                *(StarBlock(widths[stage + 1]) for _ in range(depths[stage])),
+            )
+            for stage in range(max(out_indices) + 1)
+        )
+        self.train()
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        maps = [self.stem(x)]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return tuple(maps[stage + 1] for stage in self.out_indices)
+
+    def train(self, mode: bool = True) -> "StarNet":
+        super().train(mode)
+        for part in [self.stem, *self.stages][: self.frozen_stages + 1]:
+            part.eval().requires_grad_(False)
+        if self.norm_eval:
+            for module in self.modules():
+                if isinstance(module, _BatchNorm):
+                    module.eval()
+        return self

@@ -1,0 +1,99 @@
+"""RT-DETR's decoder, which refines each query's box layer by layer."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..layers.attention import DeformableAttention, SelfAttention
+from .predictors import MLP, Predictor
+from .targets import Predictions
+
+_EPS = 1e-5
+
+
+class DecoderLayer(nn.Module):
+    """Self-attention, deformable cross-attention and a feed-forward network, each post-norm."""
+
+    def __init__(
+        self,
+        embed_dims: int,
+        num_heads: int,
+        num_levels: int,
+        num_points: int,
+        feedforward_channels: int,
+    ) -> None:
+        super().__init__()
+        self.self_attn = SelfAttention(embed_dims, num_heads)
+        self.cross_attn = DeformableAttention(embed_dims, num_heads, num_levels, num_points)
+        self.fc1 = nn.Linear(embed_dims, feedforward_channels)
+        self.fc2 = nn.Linear(feedforward_channels, embed_dims)
+        self.norm1 = nn.LayerNorm(embed_dims)
+        self.norm2 = nn.LayerNorm(embed_dims)
+        self.norm3 = nn.LayerNorm(embed_dims)
+
+    def forward(
+        self,
+        x: Tensor,
+        position: Tensor,
+        boxes: Tensor,
+        memory: Tensor,
+        shapes_hw: Sequence[tuple[int, int]],
+        visible: Tensor | None,
+    ) -> Tensor:
+        x = self.norm1(x + self.self_attn(x, position, visible))
+        x = self.norm2(x + self.cross_attn(x + position, boxes, memory, shapes_hw))
+        return self.norm3(x + self.fc2(self.fc1(x).relu()))
+
+
+class Decoder(nn.Module):
+    """A stack of layers, each with its own predictor."""
+
+    def __init__(
+        self,
+        embed_dims: int,
+        num_classes: int,
+        num_levels: int,
+        num_layers: int = 3,
+        num_heads: int = 8,
+        num_points: int = 4,
+        feedforward_channels: int = 1024,
+    ) -> None:
+        super().__init__()
+        self.position = MLP(4, 2 * embed_dims, embed_dims)
+        for parameter in self.position.parameters():
+            if parameter.dim() > 1:
+                nn.init.xavier_uniform_(parameter)
+        self.layers = nn.ModuleList(
+            DecoderLayer(embed_dims, num_heads, num_levels, num_points, feedforward_channels)
+            for _ in range(num_layers)
+        )
+        self.predictors = nn.ModuleList(
+            Predictor(embed_dims, num_classes) for _ in range(num_layers)
+        )
+
+    def forward(
+        self,
+        x: Tensor,
+        boxes: Tensor,
+        memory: Tensor,
+        shapes_hw: Sequence[tuple[int, int]],
+        visible: Tensor | None = None,
+        every_layer: bool = False,
+    ) -> Predictions:
+        """Predictions of the last layer or of all, from (B, Q, C) queries and their first boxes."""
+        x = x.to(boxes.dtype)  # the residual stream stays in fp32
+        logits, outputs = [], []
+        for layer, predictor in zip(self.layers, self.predictors, strict=True):
+            assert isinstance(predictor, Predictor)
+            fixed = boxes.detach()
+            x = layer(x, self.position(fixed), fixed, memory, shapes_hw, visible)
+            deltas = predictor.deltas(x)
+            refined = (deltas + fixed.logit(_EPS)).sigmoid()
+            if every_layer or layer is self.layers[-1]:
+                logits.append(predictor.logits(x))
+                # The same box, but its loss also reaches the layer before ("look forward twice").
+                twice = boxes.requires_grad
+                outputs.append((deltas + boxes.logit(_EPS)).sigmoid() if twice else refined)
+            boxes = refined
+        return Predictions(torch.stack(logits), torch.stack(outputs))

@@ -1,0 +1,47 @@
+"""The small networks that turn a query into class scores and a box. They always run in fp32."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+_CLASS_PRIOR = 0.01
+
+
+class MLP(nn.Module):
+    """Linear layers of the given widths, with ReLU between them."""
+
+    def __init__(self, *widths: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
+
+    def forward(self, x: Tensor) -> Tensor:
+        *hidden, last = self.layers
+        for layer in hidden:
+            x = layer(x).relu()
+        return last(x)
+
+
+class Predictor(nn.Module):
+    """A class head and a box head. Half precision is coarser than a small object."""
+
+    def __init__(self, embed_dims: int, num_classes: int) -> None:
+        super().__init__()
+        self.class_head = nn.Linear(embed_dims, num_classes)
+        self.box_head = MLP(embed_dims, embed_dims, embed_dims, 4)
+        nn.init.constant_(self.class_head.bias, math.log(_CLASS_PRIOR / (1 - _CLASS_PRIOR)))
+        for parameter in self.box_head.layers[-1].parameters():
+            nn.init.zeros_(parameter)
+
+    def logits(self, x: Tensor) -> Tensor:
+        """(..., classes) class logits."""
+        return self._in_full_precision(self.class_head, x)
+
+    def deltas(self, x: Tensor) -> Tensor:
+        """(..., 4) changes to the logits of a box's centre and size."""
+        return self._in_full_precision(self.box_head, x)
+
+    def _in_full_precision(self, head: nn.Module, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return head(x.to(self.class_head.weight.dtype))

@@ -1,0 +1,167 @@
+"""The head that all three detectors share."""
+
+from collections.abc import Sequence
+
+import torch
+from mmdet.registry import MODELS as MMDET_MODELS
+from mmdet.structures import SampleList
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
+from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig, reduce_mean
+from mmengine.dist import is_distributed
+from mmengine.model import BaseModule, ModuleList
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ...registry import MODELS
+from ..layers.conv import BN, CBS
+from .criterion import SetCriterion
+from .decoder import Decoder
+from .denoising import Denoising
+from .dense import gaussian_targets
+from .matcher import HungarianMatcher
+from .selection import QuerySelection
+from .targets import Predictions, Targets
+
+_VARIFOCAL = {"type": "maritime_detr.VarifocalLoss"}
+_L1 = {"type": "mmdet.L1Loss", "loss_weight": 5.0}
+_GIOU = {"type": "mmdet.GIoULoss", "loss_weight": 2.0}
+_DENOISING = {"num_positives": 100}
+
+
+@MODELS.register_module()
+class RTDETRHead(BaseModule):
+    """Query selection, the decoder and their losses, for a `SingleStageDetector`.
+
+    Args:
+        in_channels: The widths of the neck's maps, fine to coarse.
+        anchor_size: The first boxes' side on the finest level, as a fraction of the input.
+        decoder: Arguments of `Decoder`, such as `num_layers`.
+        denoising: Arguments of `Denoising`, or None to train without it.
+        loss_cls: A loss with the signature of our `VarifocalLoss`.
+        loss_dense: A loss on every encoder position's logits against soft targets, or None. The
+            papers have none; it shortens small models' training a great deal.
+        train_cfg: `matcher` holds arguments of `HungarianMatcher`.
+        test_cfg: `max_per_img` detections are kept. They are the best pairs of a query and a
+            class, as benchmarks expect, or with `multi_label=False` each query's best class.
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: Sequence[int] = (256, 256, 256),
+        embed_dims: int = 256,
+        num_queries: int = 300,
+        anchor_size: float = 0.05,
+        decoder: OptConfigType = None,
+        denoising: OptConfigType = _DENOISING,
+        loss_cls: ConfigType = _VARIFOCAL,
+        loss_bbox: ConfigType = _L1,
+        loss_iou: ConfigType = _GIOU,
+        loss_dense: OptConfigType = None,
+        norm_cfg: OptConfigType = BN,
+        train_cfg: OptConfigType = None,
+        test_cfg: OptConfigType = None,
+        init_cfg: OptMultiConfig = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.num_classes = num_classes
+        self.num_queries = num_queries
+        self.test_cfg = {"max_per_img": num_queries, "multi_label": True, **(test_cfg or {})}
+        self.projs = ModuleList(
+            CBS(channels, embed_dims, norm_cfg=norm_cfg, act_cfg=None) for channels in in_channels
+        )
+        self.selection = QuerySelection(
+            embed_dims, num_classes, num_queries, anchor_size, dense=loss_dense is not None
+        )
+        self.decoder = Decoder(embed_dims, num_classes, len(in_channels), **(decoder or {}))
+        self.denoising = (
+            None if denoising is None else Denoising(num_classes, embed_dims, **denoising)
+        )
+        self.matcher = HungarianMatcher(**(train_cfg or {}).get("matcher", {}))
+        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou)
+        self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
+
+    def _flatten(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[tuple[int, int]]]:
+        """All levels as one (B, N, C) memory, and their sizes."""
+        if len(maps) != len(self.projs):
+            raise ValueError(
+                f"RTDETRHead has {len(self.projs)} in_channels, but the neck gives {len(maps)} maps"
+            )
+        levels = [f(x).flatten(2).transpose(1, 2) for f, x in zip(self.projs, maps, strict=True)]
+        return torch.cat(levels, 1), [(x.shape[2], x.shape[3]) for x in maps]
+
+    def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
+        memory, shapes_hw = self._flatten(maps)
+        proposals = self.selection(memory, shapes_hw)
+        last = self.decoder(proposals.content.detach(), proposals.boxes.detach(), memory, shapes_hw)
+        return last.logits[0], last.boxes[0]
+
+    def loss(self, maps: Sequence[Tensor], batch_data_samples: SampleList) -> dict[str, Tensor]:
+        """Each kind of loss, summed over the proposals and every decoder layer."""
+        input_hw = batch_data_samples[0].batch_input_shape
+        targets = Targets.from_samples(batch_data_samples, input_hw, self.num_classes)
+        memory, shapes_hw = self._flatten(maps)
+        proposals = self.selection(memory, shapes_hw)
+        content, boxes, visible = proposals.content.detach(), proposals.boxes.detach(), None
+        count = boxes.shape[1]
+        if self.denoising is not None:
+            noisy = self.denoising(targets, count)
+            content = torch.cat([noisy.content, content], 1)
+            boxes, visible = torch.cat([noisy.boxes, boxes], 1), noisy.visible
+        layers = self.decoder(content, boxes, memory, shapes_hw, visible, every_layer=True)
+
+        with torch.autocast(memory.device.type, enabled=False):
+            objects = self._mean_object_count(targets)
+            losses = {}
+            if self.denoising is not None:  # first, as it need not wait for the device
+                denoised = Predictions(layers.logits[:, :, :-count], layers.boxes[:, :, :-count])
+                matches = noisy.matches(targets, len(layers.logits))
+                dn_losses = self.criterion(denoised, targets, matches, objects * noisy.groups)
+                losses = {f"dn_{name}": loss for name, loss in dn_losses.items()}
+            if self.loss_dense is not None:
+                heat = gaussian_targets(targets, shapes_hw, self.num_classes).flatten(0, 1)
+                logits = proposals.dense_logits.flatten(0, 1)
+                losses["loss_dense"] = self.loss_dense(logits, heat, avg_factor=objects)
+            ordinary = Predictions(
+                torch.cat([proposals.logits[None], layers.logits[:, :, -count:]]),
+                torch.cat([proposals.boxes[None], layers.boxes[:, :, -count:]]),
+            )
+            matches = self.matcher(ordinary, targets)
+            return self.criterion(ordinary, targets, matches, objects) | losses
+
+    @staticmethod
+    def _mean_object_count(targets: Targets) -> float | Tensor:
+        """The batch's objects, averaged over processes as the gradients are."""
+        count = sum(targets.counts)
+        if is_distributed():
+            return reduce_mean(targets.boxes.new_tensor(count)).clamp(min=1)
+        return max(count, 1)
+
+    def rank(self, logits: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The best detections: corners (B, K, 4) as fractions of the input, scores and labels."""
+        if self.test_cfg["multi_label"]:
+            scores = logits.flatten(1)
+            scores, best = scores.topk(min(self.test_cfg["max_per_img"], scores.shape[1]))
+            queries, labels = best // self.num_classes, best % self.num_classes
+        else:
+            scores, labels = logits.max(-1)
+            scores, queries = scores.topk(min(self.test_cfg["max_per_img"], scores.shape[1]))
+            labels = labels.gather(1, queries)
+        xyxy = bbox_cxcywh_to_xyxy(boxes.take_along_dim(queries[..., None], 1))
+        return xyxy, scores.sigmoid(), labels
+
+    def predict(
+        self, maps: Sequence[Tensor], batch_data_samples: SampleList, rescale: bool = False
+    ) -> list[InstanceData]:
+        """Detections in pixels of the input, or with `rescale` of the original image."""
+        results = []
+        ranked = self.rank(*self(maps))
+        for sample, xyxy, scores, labels in zip(batch_data_samples, *ranked, strict=True):
+            xyxy = xyxy * xyxy.new_tensor(sample.batch_input_shape[::-1] * 2)
+            if rescale:
+                xyxy = xyxy / xyxy.new_tensor(tuple(sample.scale_factor) * 2)
+            height, width = (sample.ori_shape if rescale else sample.img_shape)[:2]
+            xyxy = xyxy.clamp(min=0).minimum(xyxy.new_tensor([width, height] * 2))
+            results.append(InstanceData(bboxes=xyxy, scores=scores, labels=labels))
+        return results

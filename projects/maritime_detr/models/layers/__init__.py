@@ -1,0 +1,1 @@
+"""Blocks that the necks and the head are built from."""

@@ -1,0 +1,91 @@
+"""Multi-head self-attention and multi-scale deformable attention, on (B, N, C) tokens."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def check_heads(embed_dims: int, num_heads: int) -> None:
+    """Refuses a width that the heads cannot share."""
+    if embed_dims % num_heads:
+        raise ValueError(f"embed_dims={embed_dims} is not a multiple of num_heads={num_heads}")
+
+
+class SelfAttention(nn.Module):
+    """Fused attention, with a position embedding on the queries and keys only."""
+
+    def __init__(self, embed_dims: int, num_heads: int) -> None:
+        super().__init__()
+        check_heads(embed_dims, num_heads)
+        self.num_heads = num_heads
+        self.q_proj = nn.Linear(embed_dims, embed_dims)
+        self.k_proj = nn.Linear(embed_dims, embed_dims)
+        self.v_proj = nn.Linear(embed_dims, embed_dims)
+        self.out_proj = nn.Linear(embed_dims, embed_dims)
+        for linear in self.q_proj, self.k_proj, self.v_proj:
+            # The spread that nn.MultiheadAttention gives its joint (3C, C) matrix.
+            nn.init.xavier_uniform_(linear.weight, gain=math.sqrt(0.5))
+        for linear in self.q_proj, self.k_proj, self.v_proj, self.out_proj:
+            nn.init.zeros_(linear.bias)
+
+    def forward(self, x: Tensor, position: Tensor, visible: Tensor | None = None) -> Tensor:
+        """`visible` is (N, N): whether the row's token may attend to the column's."""
+        placed = x + position
+        q, k, v = (
+            tokens.unflatten(2, (self.num_heads, -1)).transpose(1, 2)
+            for tokens in (self.q_proj(placed), self.k_proj(placed), self.v_proj(x))
+        )
+        mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible)
+        return self.out_proj(mixed.transpose(1, 2).flatten(2))
+
+
+class DeformableAttention(nn.Module):
+    """Each query reads a few points around its box on every level (Deformable DETR)."""
+
+    def __init__(self, embed_dims: int, num_heads: int, num_levels: int, num_points: int) -> None:
+        super().__init__()
+        check_heads(embed_dims, num_heads)
+        self.layout = (num_heads, num_levels, num_points)
+        self.sampling_offsets = nn.Linear(embed_dims, math.prod(self.layout) * 2)
+        self.attention_weights = nn.Linear(embed_dims, math.prod(self.layout))
+        self.value_proj = nn.Linear(embed_dims, embed_dims)
+        self.output_proj = nn.Linear(embed_dims, embed_dims)
+
+        for linear in self.value_proj, self.output_proj:
+            nn.init.xavier_uniform_(linear.weight)
+            nn.init.zeros_(linear.bias)
+        nn.init.zeros_(self.attention_weights.weight)
+        nn.init.zeros_(self.attention_weights.bias)
+        nn.init.zeros_(self.sampling_offsets.weight)
+        # Each head starts on its own ray from the centre, its last point on the box's edge.
+        angles = torch.arange(num_heads) * (2 * math.pi / num_heads)
+        rays = torch.stack([angles.cos(), angles.sin()], -1)
+        rays = rays / rays.abs().amax(-1, keepdim=True)
+        offsets = rays[:, None, None] * torch.arange(1, num_points + 1)[:, None]
+        self.sampling_offsets.bias.data.copy_(offsets.expand(*self.layout, 2).flatten())
+
+    def forward(
+        self, queries: Tensor, boxes: Tensor, memory: Tensor, shapes_hw: Sequence[tuple[int, int]]
+    ) -> Tensor:
+        """`boxes` is (B, Q, 4) in fp32; `memory` holds the levels of `shapes_hw`, flattened."""
+        batch, count, _ = queries.shape
+        heads, levels, points = self.layout
+        offsets = self.sampling_offsets(queries).view(batch, count, heads, -1, 2)
+        centres, sizes = boxes[:, :, None, None].split(2, -1)
+        grids = torch.addcmul(2 * centres - 1, offsets.to(boxes.dtype), sizes / points)
+        grids = grids.transpose(1, 2).reshape(batch * heads, count, levels, points, 2)
+        weights = self.attention_weights(queries).view(batch, count, heads, -1)
+        weights = weights.softmax(-1, dtype=boxes.dtype).transpose(1, 2)
+        weights = weights.reshape(batch * heads, 1, count, levels, points)
+
+        values = self.value_proj(memory).split([h * w for h, w in shapes_hw], 1)
+        read = []
+        for value, shape, grid, weight in zip(
+            values, shapes_hw, grids.unbind(2), weights.unbind(3), strict=True
+        ):
+            value = value.transpose(1, 2).reshape(batch * heads, -1, *shape).to(grid.dtype)
+            read.append((F.grid_sample(value, grid, align_corners=False) * weight).sum(-1))
+        return self.output_proj(sum(read[1:], read[0]).view(batch, -1, count).transpose(1, 2))

@@ -1,0 +1,46 @@
+"""The convolution unit that the necks and the head share."""
+
+from typing import Any
+
+from mmcv.cnn import ConvModule
+from mmdet.utils import OptConfigType
+
+BN = {"type": "BN"}
+SILU = {"type": "SiLU"}
+
+
+class CBS(ConvModule):
+    """Convolution, batch norm and SiLU, padded to keep the size.
+
+    With `act_cfg=None` and a 1x1 kernel it is a plain projection.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int = 1,
+        stride: int = 1,
+        dilation: int = 1,
+        norm_cfg: OptConfigType = BN,
+        act_cfg: OptConfigType = SILU,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride=stride,
+            padding=dilation * (kernel_size - 1) // 2,
+            dilation=dilation,
+            norm_cfg=norm_cfg,
+            act_cfg=act_cfg,
+            **kwargs,
+        )
+
+    def init_weights(self) -> None:
+        """Keeps PyTorch's initialisation, as RT-DETR does.
+
+        ConvModule's weights are 2.4 times larger, which under batch norm and Adam acts as a
+        learning rate that much lower.
+        """

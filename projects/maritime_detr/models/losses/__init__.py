@@ -1,0 +1,1 @@
+"""Losses, with MMDetection's call signature."""

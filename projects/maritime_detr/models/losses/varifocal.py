@@ -1,0 +1,46 @@
+"""The varifocal loss as RT-DETR uses it."""
+
+import torch
+import torch.nn.functional as F
+from mmdet.models.losses import weight_reduce_loss
+from torch import Tensor, nn
+
+from ...registry import MODELS
+
+
+@MODELS.register_module()
+class VarifocalLoss(nn.Module):
+    """Cross-entropy against IoU scores, weighted by the score, or by alpha * p^gamma at zero.
+
+    It differs from MMDetection's in two ways. No gradient flows through the weight, and a match
+    whose IoU is zero can be marked as `positive`, so that it is not pushed down as background.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.75,
+        gamma: float = 2.0,
+        reduction: str = "mean",
+        loss_weight: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.alpha = alpha
+        self.gamma = gamma
+        self.reduction = reduction
+        self.loss_weight = loss_weight
+
+    def forward(
+        self,
+        pred: Tensor,
+        target: Tensor,
+        weight: Tensor | None = None,
+        avg_factor: float | Tensor | None = None,
+        reduction_override: str | None = None,
+        positive: Tensor | None = None,
+    ) -> Tensor:
+        """`pred` holds logits and `target` IoUs, both (..., classes)."""
+        background = self.alpha * pred.detach().sigmoid() ** self.gamma
+        focus = torch.where(target > 0 if positive is None else positive, target, background)
+        loss = F.binary_cross_entropy_with_logits(pred, target, focus, reduction="none")
+        reduction = reduction_override or self.reduction
+        return self.loss_weight * weight_reduce_loss(loss, weight, reduction, avg_factor)

@@ -1,0 +1,1 @@
+"""Hybrid encoders: tuples of maps, fine to coarse, in and out."""

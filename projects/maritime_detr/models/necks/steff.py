@@ -1,0 +1,102 @@
+"""MSO-DETR's neck."""
+
+from collections.abc import Sequence
+
+import torch
+from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig
+from mmengine.model import ModuleList
+from torch import Tensor, nn
+
+from ...registry import MODELS
+from ..layers.conv import BN, SILU
+from ..layers.resample import resize_like
+from ..layers.scale_fusion import SSFF, TFE
+from .base import HybridEncoder
+
+
+@MODELS.register_module()
+class STEFF(HybridEncoder):
+    """Scale-tuned enhanced feature fusion (section 2.4), on three or more levels.
+
+    A top-down path of TFE blocks ends at the second-finest level, where the bottom-up path starts
+    and an SSFF is added. The finest level, the paper's small-object layer, is then built from
+    that with a second SSFF.
+
+    Args:
+        lateral_channels: The width of the projections of finer neighbours and of the top-down path.
+        middle_channels: The width that each TFE's middle input is projected to, or None to pass
+            the backbone's map as it is.
+
+    The other arguments are `HybridEncoder`'s. The default widths reproduce the paper's GFLOPs.
+    """
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        out_channels: int = 128,
+        start_level: int = 0,
+        num_outs: int | None = None,
+        hidden_channels: int = 256,
+        lateral_channels: int = 256,
+        middle_channels: int | None = 128,
+        encoder: OptConfigType = {"type": "maritime_detr.DHAIFI"},  # noqa: B006
+        block: ConfigType = {"type": "maritime_detr.MDC_CSP"},  # noqa: B006
+        downsample: ConfigType = {"type": "maritime_detr.PAD"},  # noqa: B006
+        norm_cfg: OptConfigType = BN,
+        act_cfg: OptConfigType = SILU,
+        init_cfg: OptMultiConfig = None,
+    ) -> None:
+        if len(in_channels) < 3:
+            raise ValueError(f"STEFF needs three or more levels, not in_channels={in_channels}")
+        super().__init__(
+            in_channels,
+            out_channels,
+            start_level,
+            num_outs,
+            hidden_channels,
+            encoder,
+            block,
+            downsample,
+            norm_cfg,
+            act_cfg,
+            init_cfg,
+        )
+        # Each list below has one entry per level between the finest and the coarsest.
+        middles = in_channels[1:-1]
+        widths = [out_channels, *[lateral_channels] * (len(middles) - 1), hidden_channels]
+        self.tfe = TFE()
+        self.large_projs = ModuleList(self._proj(c, lateral_channels) for c in in_channels[:-2])
+        self.middle_projs = ModuleList(
+            self._proj(c, middle_channels) if middle_channels else nn.Identity() for c in middles
+        )
+        self.top_down = ModuleList(
+            self._block(lateral_channels + (middle_channels or c) + coarser, out_channels)
+            for c, coarser in zip(middles, widths[1:], strict=True)
+        )
+        self.laterals = ModuleList(
+            [nn.Identity(), *(self._cbs(out_channels, lateral_channels) for _ in middles[1:])]
+        )
+        self._add_bottom_up(widths)
+        if start_level <= 1:
+            self.ssff = SSFF([*middles, hidden_channels], out_channels, norm_cfg, act_cfg)
+        if start_level == 0:
+            self.finest_proj = self._proj(in_channels[0], lateral_channels)
+            self.finest_block = self._block(lateral_channels + out_channels, out_channels)
+            self.finest_ssff = SSFF(
+                [in_channels[0], out_channels, out_channels], out_channels, norm_cfg, act_cfg
+            )
+
+    def fuse(self, inputs: Sequence[Tensor], projected: Tensor, top: Tensor) -> list[Tensor]:
+        maps = [top]
+        for i in reversed(range(len(inputs) - 2)):
+            large, middle = self.large_projs[i](inputs[i]), self.middle_projs[i](inputs[i + 1])
+            maps.insert(0, self.laterals[i](self.top_down[i](self.tfe(large, middle, maps[0]))))
+        outs = self._run_bottom_up(maps)
+        if self.start_level > 1:
+            return outs[self.start_level - 1 :]
+        outs[0] = outs[0] + self.ssff(*inputs[1:-1], projected)
+        if self.start_level == 0:
+            x = self.finest_proj(inputs[0])
+            x = self.finest_block(torch.cat([x, resize_like(outs[0], x)], 1))
+            outs.insert(0, x + self.finest_ssff(inputs[0], outs[0], outs[1]))
+        return outs

@@ -1,0 +1,20 @@
+"""Our scope in MMEngine's registries. A config names a component as `maritime_detr.NAME`."""
+
+from mmengine import registry as root
+from mmengine.registry import Registry
+
+
+def _child(parent: Registry, package: str) -> Registry:
+    return Registry(
+        parent.name, parent=parent, scope="maritime_detr", locations=[f"maritime_detr.{package}"]
+    )
+
+
+MODELS = _child(root.MODELS, "models")
+DATASETS = _child(root.DATASETS, "datasets")
+TRANSFORMS = _child(root.TRANSFORMS, "datasets")
+METRICS = _child(root.METRICS, "evaluation")
+HOOKS = _child(root.HOOKS, "engine")
+LOOPS = _child(root.LOOPS, "engine")
+OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "engine")
+RUNNERS = _child(root.RUNNERS, "engine")
