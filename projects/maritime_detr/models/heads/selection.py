@@ -12,9 +12,7 @@ _BORDER = 0.01
 _INVALID_LOGIT = 1e4  # saturates the sigmoid, and unlike infinity survives any arithmetic
 
 
-def make_anchors(
-    shapes_hw: Sequence[tuple[int, int]], size: float, device: torch.device
-) -> Tensor:
+def make_anchors(shapes_hw: Sequence[tuple[int, int]], size: float, device: torch.device) -> Tensor:
     """(N, 4): one box at each position, with sides of `size` that double with each level."""
     anchors = []
     for level, (height, width) in enumerate(shapes_hw):

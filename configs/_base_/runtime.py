@@ -1,0 +1,20 @@
+custom_imports = dict(imports=["maritime_detr"])
+default_scope = "mmdet"
+runner_type = "maritime_detr.Runner"
+
+default_hooks = dict(
+    logger=dict(type="maritime_detr.ProgressHook"),
+    param_scheduler=dict(type="maritime_detr.ParamSchedulerHook"),
+    checkpoint=dict(type="maritime_detr.CheckpointHook", save_best="coco/bbox_mAP"),
+)
+channels_last = True
+env_cfg = dict(cudnn_benchmark=True, dist_cfg=dict(backend="nccl"))
+randomness = dict(seed=0)
+
+visualizer = dict(
+    type="DetLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer"
+)
+log_processor = dict(window_size=20)
+log_level = "INFO"
+load_from = None
+resume = False

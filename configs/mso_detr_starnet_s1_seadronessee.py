@@ -1,0 +1,6 @@
+_base_ = [
+    "_base_/models/mso_detr_starnet_s1.py",
+    "_base_/datasets/seadronessee.py",
+    "_base_/schedules/papers_150e.py",
+    "_base_/runtime.py",
+]

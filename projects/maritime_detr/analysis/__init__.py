@@ -1,0 +1,1 @@
+"""Scoring and drawing, on NumPy records."""

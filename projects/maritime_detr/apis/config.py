@@ -1,0 +1,121 @@
+"""Loads a config and applies the command line to it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import init_default_scope
+
+from ..core.configs import config_path
+from ..core.errors import InputError, first_line
+from ..formats.layouts import read_split
+
+_LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+_STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
+
+
+@contextmanager
+def config_errors(source: object) -> Iterator[None]:
+    """Reports a failure to build from a config as the user's mistake, which it nearly always is."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AssertionError, AttributeError, LookupError, NameError, SyntaxError) as error:
+        raise InputError(f"{source}: {first_line(error).split('. Please check')[0]}") from error
+    except (FileNotFoundError, TypeError, ValueError) as error:
+        raise InputError(f"{source}: {first_line(error)}") from error
+
+
+def nested_dicts(node: Any) -> Iterator[dict[str, Any]]:
+    """Every dictionary in a config's tree."""
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list | tuple):
+        for child in node:
+            yield from nested_dicts(child)
+
+
+def _in_loaders(cfg: Config) -> list[dict[str, Any]]:
+    return list(nested_dicts([cfg.get(loader) for loader in _LOADERS]))
+
+
+def own_datasets(cfg: Config) -> list[dict[str, Any]]:
+    """The configs of the loaders' `DroneDataset`s, the training one first."""
+    return [node for node in _in_loaders(cfg) if node.get("type") == "maritime_detr.DroneDataset"]
+
+
+def input_size(cfg: Config) -> tuple[int, int] | None:
+    """The height and width that the test pipeline stretches to, if it does."""
+    nodes = nested_dicts(cfg.get("test_dataloader"))
+    return next((tuple(node["size_hw"]) for node in nodes if node.get("type") in _STRETCHES), None)
+
+
+def _set_input_size(cfg: Config, size_hw: Sequence[int]) -> None:
+    stretches = [node for node in _in_loaders(cfg) if node.get("type") in _STRETCHES]
+    if not stretches:
+        raise InputError("--input-size needs a config whose pipelines use maritime_detr.Stretch")
+    for node in stretches:
+        node["size_hw"] = tuple(size_hw)
+
+
+def _set_data_root(cfg: Config, root: str) -> None:
+    datasets = [node for node in _in_loaders(cfg) if "data_root" in node]
+    # MMDetection's own metrics hold the root as part of a path.
+    for metric in nested_dicts([cfg.get("val_evaluator"), cfg.get("test_evaluator")]):
+        if datasets and metric.get("ann_file"):
+            relative = os.path.relpath(metric["ann_file"], datasets[0]["data_root"])
+            metric["ann_file"] = os.path.join(root, relative)
+    for dataset in datasets:
+        dataset["data_root"] = root
+
+
+def load_config(
+    name: str | os.PathLike[str],
+    data_root: str | os.PathLike[str] | None = None,
+    size_hw: Sequence[int] | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Config:
+    """Reads a config file, or a shipped config by its name.
+
+    Args:
+        options: Values by dotted key, as `--cfg-options` gives them.
+    """
+    path = os.fspath(name) if Path(name).is_file() else config_path(name)
+    if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
+        raise InputError(f"{path} is not a config; give a .py file or a shipped config's name")
+    with config_errors(path):
+        cfg = Config.fromfile(path)
+        cfg.merge_from_dict(dict(options or {}))
+    if "model" not in cfg:
+        raise InputError(f"{path} defines no model; give a whole config, not one of its bases")
+    if data_root is not None:
+        _set_data_root(cfg, os.path.expanduser(data_root))
+    if size_hw is not None:
+        _set_input_size(cfg, size_hw)
+    init_default_scope(cfg.setdefault("default_scope", "mmdet"))
+    return cfg
+
+
+def set_classes(cfg: Config, classes: Sequence[str]) -> None:
+    """Pins the data sets to `classes` and sizes every head for them."""
+    for dataset in own_datasets(cfg):
+        dataset["metainfo"] = {**(dataset.get("metainfo") or {}), "classes": tuple(classes)}
+    for node in nested_dicts(cfg.model):
+        if "num_classes" in node:
+            node["num_classes"] = len(classes)
+
+
+def settle_classes(cfg: Config) -> None:
+    """Checks the labels against the classes that the config pins, or takes the labels' own.
+
+    It reads the first data set's labels, so a wrong path fails before anything is built.
+    """
+    for dataset in own_datasets(cfg)[:1]:
+        labels = read_split(dataset["data_root"], dataset["split"], dataset["layout"])
+        pinned = (dataset.get("metainfo") or {}).get("classes")
+        set_classes(cfg, labels.with_classes(pinned or labels.classes).classes)

@@ -1,0 +1,72 @@
+"""Scores a checkpoint on one split."""
+
+import copy
+import os
+import tempfile
+from pathlib import Path
+
+from mmengine.config import Config
+
+from ..core.errors import InputError
+from ..engine import Runner
+from ..engine.checkpoint import description, read_checkpoint, stored_classes
+from ..formats.layouts import read_split
+from ..models.fold import fold
+from .config import config_errors, input_size, own_datasets, set_classes
+from .weights import load_exactly
+
+_TRAINING_KEYS = (
+    *("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler", "load_from"),
+    *("val_dataloader", "val_cfg", "val_evaluator", "custom_hooks"),
+)
+
+
+def _choose_split(cfg: Config, split: str | None, classes: tuple[str, ...], out: bool) -> None:
+    for dataset in own_datasets(cfg):
+        dataset["split"] = split or dataset["split"]
+        labels = read_split(dataset["data_root"], dataset["split"], dataset["layout"])
+        if not labels.labelled and not out:
+            raise InputError(f"{labels.source} has no boxes to score; add --out to save detections")
+        set_classes(cfg, labels.with_classes(classes or labels.classes).classes)
+
+
+def test(
+    cfg: Config,
+    checkpoint: str | os.PathLike[str],
+    split: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    work_dir: str | os.PathLike[str] | None = None,
+) -> dict[str, float]:
+    """Returns the metrics, under the checkpoint's classes.
+
+    Args:
+        split: "val" or "test"; by default, that of the config's `test_dataloader`.
+        out: Where to write the detections as a COCO results list.
+        work_dir: Where to keep the log, if anywhere.
+    """
+    cfg, stored = copy.deepcopy(cfg), read_checkpoint(checkpoint)
+    if split == "val":
+        cfg.test_dataloader.dataset = cfg.val_dataloader.dataset
+        cfg.test_evaluator = cfg.val_evaluator
+    cfg.update(dict.fromkeys(_TRAINING_KEYS), resume=False)
+    if out and Path(out).is_dir():
+        raise InputError(f"--out {out} is a folder; name a file, such as results.json")
+    with tempfile.TemporaryDirectory() as scratch:
+        cfg.work_dir = os.fspath(work_dir or scratch)
+        with config_errors(cfg.filename):
+            _choose_split(cfg, split, stored_classes(stored), bool(out))
+            if out and cfg.test_evaluator.type == "maritime_detr.CocoMetric":
+                cfg.test_evaluator.results_file = os.fspath(out)
+            elif out:
+                raise InputError("--out needs maritime_detr.CocoMetric as the test_evaluator")
+            runner = Runner.from_cfg(cfg)
+            runner.test_loop  # noqa: B018 (builds it)
+        load_exactly(runner.detector, stored, f"{checkpoint} does not fit {cfg.filename}")
+        fold(runner.detector)
+        trained_hw = input_size(Config(description(stored).get("config", {})))
+        if trained_hw and trained_hw != input_size(cfg):
+            runner.logger.warning(
+                f"The checkpoint was trained with --input-size {trained_hw[0]} {trained_hw[1]}, "
+                "and is being scored at another size."
+            )
+        return runner.test()

@@ -1,0 +1,70 @@
+"""The `maritime-detr` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..core.errors import InputError
+
+_COMMANDS = {
+    "train": "train a detector",
+    "test": "score a checkpoint on a data set",
+    "predict": "detect objects in images and folders",
+    "flops": "count parameters and operations",
+    "demo": "train and run a small model on synthetic sea scenes",
+}
+_NO_LIBGL = (
+    "OpenCV needs libGL; install it (apt-get install libgl1 libglib2.0-0), or run "
+    "pip install --force-reinstall --no-deps opencv-python-headless"
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}; see {self.prog} --help\n")
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="maritime-detr", description="Finds people and boats in drone imagery.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        module = importlib.import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
+
+
+def _cause(error: Exception) -> str | None:
+    """One line for an error that the user can mend, or None for a fault of the program."""
+    if isinstance(error, InputError):
+        # A loader's worker puts its traceback before the message.
+        return str(error).strip().splitlines()[-1].split("InputError: ")[-1]
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if isinstance(error, ImportError) and ("libGL" in str(error) or "libglib" in str(error)):
+        return _NO_LIBGL
+    if type(error).__name__ == "OutOfMemoryError":
+        return "the GPU is out of memory; lower train_dataloader.batch_size or --input-size"
+    return None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status."""
+    args = _parse(argv)
+    try:
+        return args.run(args) or 0
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except Exception as error:
+        cause = _cause(error)
+        if cause is None or os.environ.get("MARITIME_DETR_DEBUG"):
+            raise
+        print(f"error: {cause}", file=sys.stderr)
+        return 1

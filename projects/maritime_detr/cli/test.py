@@ -1,0 +1,21 @@
+"""Scores a checkpoint on one split of a data set."""
+
+import argparse
+
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", help=options.CONFIG_HELP)
+    parser.add_argument("checkpoint")
+    parser.add_argument("--split", choices=["val", "test"], help="default: the config's, val")
+    parser.add_argument("--out", metavar="FILE", help="write a COCO results list")
+    parser.add_argument("--work-dir", metavar="DIR", help="keep the log and the metrics here")
+    options.add_run_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    cfg = options.run_config(args)
+    from ..apis.test import test
+
+    test(cfg, args.checkpoint, args.split, args.out, args.work_dir)

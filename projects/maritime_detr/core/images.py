@@ -1,0 +1,61 @@
+"""Any image that a user has, as the upright 8-bit BGR array that the models take."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from .errors import InputError
+from .files import atomic_write
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+
+ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
+
+
+def is_image(path: Path) -> bool:
+    """Whether the name is an image's. Hidden files, such as macOS's `._` copies, are not."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def read_image(path: str | os.PathLike[str]) -> np.ndarray:
+    """Decodes a file and applies its EXIF rotation."""
+    try:
+        data = np.fromfile(path, np.uint8)
+        image = cv2.imdecode(data, cv2.IMREAD_COLOR)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"cannot read {path}: it is not an image, or is cut short")
+    return image
+
+
+def write_image(path: Path, image: np.ndarray) -> None:
+    """Encodes a BGR array in the format that the suffix names."""
+    with atomic_write(path) as file:
+        file.write(cv2.imencode(path.suffix, image)[1].data)
+
+
+def as_bgr(image: ImageLike) -> np.ndarray:
+    """(H, W, 3) uint8 from a path, a PIL image, or a grey, BGR or BGRA array of 8 or 16 bits."""
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    if isinstance(image, Image.Image):
+        upright = ImageOps.exif_transpose(image)
+        if upright.mode.startswith("I"):  # 16-bit grey, which convert() would clip
+            return as_bgr(np.asarray(upright).astype(np.uint16))
+        return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"an image is a path, a BGR array or a PIL image, not {type(image)}")
+    if image.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"an image array must be uint8 or uint16, not {image.dtype}")
+    pixels = image[..., None] if image.ndim == 2 else image
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
+        raise InputError(f"an image array is (H, W), (H, W, 3) or (H, W, 4), not {image.shape}")
+    if pixels.dtype == np.uint16:
+        pixels = (pixels >> 8).astype(np.uint8)
+    return np.ascontiguousarray(pixels.repeat(3, 2) if pixels.shape[2] == 1 else pixels[..., :3])

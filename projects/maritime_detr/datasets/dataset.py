@@ -1,0 +1,61 @@
+"""Serves any layout in `formats` to MMDetection."""
+
+import logging
+from typing import Any
+
+from mmdet.datasets import BaseDetDataset
+from mmengine.logging import print_log
+
+from ..core.boxes import clip, xywh_to_xyxy
+from ..core.errors import InputError
+from ..formats.check import find_faults, summarise
+from ..formats.layouts import read_split
+from ..formats.records import ImageRecord
+from ..registry import DATASETS
+
+
+def _data_info(record: ImageRecord) -> dict[str, Any]:
+    objects = ~record.crowd
+    boxes = clip(xywh_to_xyxy(record.xywh[objects]), record.size_hw)
+    return {
+        "img_id": record.id,
+        "img_path": str(record.path),
+        "height": record.size_hw[0],
+        "width": record.size_hw[1],
+        "record": record,  # for the metric
+        "instances": [
+            {"bbox": box, "bbox_label": label, "ignore_flag": 0}
+            for box, label in zip(boxes.tolist(), record.labels[objects].tolist(), strict=True)
+        ],
+    }
+
+
+@DATASETS.register_module()
+class DroneDataset(BaseDetDataset):
+    """One split of a data set as published. Images without objects are kept, as negatives.
+
+    `metainfo=dict(classes=...)` pins the classes and their order. Without it they come from the
+    labels.
+
+    Args:
+        layout: A key of `formats.layouts.LAYOUTS`.
+        split: "train", "val" or "test".
+    """
+
+    def __init__(self, data_root: str, layout: str, split: str, **kwargs: Any) -> None:
+        self.layout = layout
+        self.split = split
+        super().__init__(data_root=str(data_root), **kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        labels = read_split(self.data_root, self.split, self.layout)
+        labels = labels.with_classes(self._metainfo.get("classes") or labels.classes)
+        faults = find_faults(labels)
+        if fatal := summarise(fault for fault in faults if fault.fatal):
+            raise InputError(f"the {self.split} split cannot be used: {'; '.join(fatal)}")
+        if not labels.labelled and not self.test_mode:
+            raise InputError(f"{labels.source} has no boxes to train on")
+        for line in summarise(faults):
+            print_log(f"{self.split} split: {line}", "current", logging.WARNING)
+        self._metainfo.update(classes=labels.classes, category_ids=labels.category_ids)
+        return [_data_info(record) for record in labels.images]

@@ -1,0 +1,171 @@
+"""The training loop: by epochs, within a time budget if there is one, resumable at any step."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from mmengine import dist
+from mmengine.runner import EpochBasedTrainLoop, Runner
+from torch import nn
+from torch.utils.data import DataLoader
+
+from ..core.errors import InputError
+from ..registry import LOOPS
+from .budget import Budget
+
+_SAVED_BYTES_PER_S = 150e6
+_EXIT_S = 2.0
+
+
+@contextmanager
+def _drawing_only(loader: DataLoader[Any], part: slice) -> Iterator[None]:
+    """Limits a loader to part of its sampler's order, without loading the rest."""
+    batches: Any = loader.batch_sampler
+    sampler = batches.sampler
+    batches.sampler = list(sampler)[part]
+    try:
+        yield
+    finally:
+        batches.sampler = sampler
+
+
+def _agreed(value: float) -> float:
+    """The first process's value, since clocks differ and all must take the same turn."""
+    if not dist.is_distributed():
+        return value
+    shared = torch.tensor(float(value), dtype=torch.float64)
+    dist.broadcast(shared)
+    return shared.item()
+
+
+@LOOPS.register_module()
+class TrainLoop(EpochBasedTrainLoop):
+    """MMEngine's loop by epochs, with a limit on wall time.
+
+    When `max_epochs` do not fit into `max_minutes`, each step stands for several steps of the
+    config's schedule, so that warm-up, decay and the weights' average still run their course.
+
+    Attributes:
+        schedule_span: The stretch of that schedule, in its steps, which the current step covers.
+    """
+
+    def __init__(
+        self,
+        runner: Runner,
+        dataloader: DataLoader[Any] | dict[str, Any],
+        max_epochs: int,
+        max_minutes: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(runner, dataloader, max_epochs, **kwargs)
+        self._epoch_steps = len(self.dataloader)
+        if not self._epoch_steps:
+            raise InputError("the train split does not fill one batch; lower the batch size")
+        self.max_minutes = max_minutes
+        self.budget: Budget | None = None
+        self.schedule_span = (0.0, 0.0)
+        self._position = 0.0
+
+    def state_dict(self) -> dict[str, float]:
+        """Where the run stands, in epochs, which keep their meaning if the batch size changes."""
+        steps = self._epoch_steps
+        return {"epochs": self._iter / steps, "schedule_epochs": self._position / steps}
+
+    def load_state_dict(self, state: dict[str, float]) -> None:
+        """Continues from `state_dict`."""
+        self._iter: int = round(state["epochs"] * self._epoch_steps)
+        self._epoch = self._iter // self._epoch_steps
+        self._position = round(state["schedule_epochs"] * self._epoch_steps, 6)
+
+    def run(self) -> nn.Module:
+        runner = self.runner
+        runner.call_hook("before_train")
+        if self._iter >= self._max_iters:
+            runner.logger.info(
+                f"All {self._max_epochs} epochs are done; raise max_epochs for more."
+            )
+        elif self._position >= self._max_iters:
+            runner.logger.warning("The schedule has ended; going on at its last learning rate.")
+        if self.max_minutes is not None:
+            self.budget = self._make_budget(runner.started + 60 * self.max_minutes)
+        while self._iter < self._max_iters and not self.stop_training:
+            self.run_epoch()
+            self._decide_current_val_interval()
+            due = self._epoch >= self.val_begin and self._epoch % self.val_interval == 0
+            last = self.stop_training or self._iter >= self._max_iters
+            if due and not last and _agreed(not self.budget or self.budget.affords_validation()):
+                self._validate()
+        self._validate()
+        runner.call_hook("after_train")
+        return runner.model
+
+    def run_epoch(self) -> None:
+        self.runner.call_hook("before_train_epoch")
+        self.runner.model.train()
+        done = self._iter % self._epoch_steps
+        with _drawing_only(
+            self.dataloader, slice(done * self.dataloader.batch_sampler.batch_size, None)
+        ):
+            batches = iter(self.dataloader)
+            began = time.monotonic()
+            for index, batch in enumerate(batches, done):
+                self._pace()
+                self.run_iter(index, batch)
+                self._position = self.schedule_span[1]
+                if self.budget:
+                    self.budget.record_step(time.monotonic() - began)
+                    began = time.monotonic()
+                if self.stop_training:
+                    break
+        self.runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+    def _pace(self) -> None:
+        """Spreads what is left of the schedule evenly over the steps that are left."""
+        steps_left = self._max_iters - self._iter
+        if self.budget:
+            steps_left = min(steps_left, _agreed(self.budget.steps_left()))
+            self.stop_training |= steps_left <= 1
+        start = self._position
+        self.schedule_span = (start, start + max(0, self._max_iters - start) / steps_left)
+
+    def _make_budget(self, deadline: float) -> Budget:
+        weights = sum(p.numel() * p.element_size() for p in self.runner.model.parameters())
+        closing_s = _EXIT_S + 5 * weights / _SAVED_BYTES_PER_S  # last.pth holds four copies
+        budget = Budget(deadline, self._probe_validation(), closing_s)
+        budget.validation_stride = int(_agreed(budget.validation_stride))
+        if budget.validation_stride > 1:
+            self.runner.logger.warning(
+                f"To fit the time, validation takes one image in {budget.validation_stride}. "
+                "The test command scores them all."
+            )
+        return budget
+
+    @torch.no_grad()
+    def _probe_validation(self) -> float:
+        """Estimates a whole validation's seconds from one batch."""
+        if self.runner.val_loop is None:
+            return 0.0
+        loader, model = self.runner.val_dataloader, self.runner.model.eval()
+        began = time.monotonic()
+        batch = loader.collate_fn([loader.dataset[i] for i in next(iter(loader.batch_sampler))])
+        loading_s = (time.monotonic() - began) / max(1, loader.num_workers)
+        network_s = math.inf
+        for _ in range(2):  # the first call also sets up kernels
+            began = time.monotonic()
+            model.val_step(batch)[0].cpu()
+            network_s = min(network_s, time.monotonic() - began)
+        return (loading_s + network_s) * len(loader)
+
+    def _validate(self) -> None:
+        if self.runner.val_loop is None:
+            return
+        began = time.monotonic()
+        stride = self.budget.validation_stride if self.budget else 1
+        with _drawing_only(self.runner.val_dataloader, slice(None, None, stride)):
+            self.runner.val_loop.run()
+        if self.budget:
+            self.budget.record_validation(time.monotonic() - began)

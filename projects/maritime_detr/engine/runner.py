@@ -1,0 +1,153 @@
+"""MMEngine's Runner, with safe checkpoints, a quiet start and settings that suit the machine."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import dist
+from mmengine.device import get_device
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.runner import Runner as StockRunner
+from mmengine.runner.checkpoint import weights_to_cpu
+from torch import nn
+
+from ..core.errors import InputError, some_of
+from ..registry import RUNNERS
+from . import checkpoint as files
+from .hardware import loader_workers
+from .loop import TrainLoop
+
+
+@RUNNERS.register_module()
+class Runner(StockRunner):
+    """Reads `channels_last` from the config, and chooses `num_workers` where a loader has none.
+
+    Attributes:
+        started: The `time.monotonic` reading from which a time budget counts.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.started = time.monotonic()
+        super().__init__(*args, **kwargs)
+
+    @property
+    def detector(self) -> nn.Module:
+        """The model, without its distributed wrapper."""
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @contextmanager
+    def _to_log_file_only(self) -> Iterator[None]:
+        console = self.logger.handlers[0]
+        level = console.level
+        console.setLevel(max(level, logging.WARNING))
+        try:
+            yield
+        finally:
+            console.setLevel(level)
+
+    def _log_env(self, env_cfg: dict[str, Any]) -> None:
+        with self._to_log_file_only():
+            super()._log_env(env_cfg)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with self._to_log_file_only():
+            return super().build_optim_wrapper(optim_wrapper)
+
+    def get_hooks_info(self) -> str:
+        return ", ".join(type(hook).__name__ for hook in self.hooks)
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.launcher == "pytorch" and get_device() == "cpu" and not dist.is_distributed():
+            torch.distributed.init_process_group("gloo")  # MMEngine would ask for a GPU first
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: Any) -> nn.Module:
+        if self.cfg.get("channels_last"):
+            nn.Module.to(model, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.distributed and get_device() == "cpu":
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(
+                module=model, broadcast_buffers=False, find_unused_parameters=unused
+            )
+        with self._to_log_file_only():
+            return super().wrap_model(model_wrapper_cfg, model)
+
+    @staticmethod
+    def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(dataloader, dict):
+            workers = dataloader.get("num_workers", loader_workers(torch.device(get_device())))
+            dataloader = {"num_workers": workers, "persistent_workers": workers > 0, **dataloader}
+            dataloader["persistent_workers"] &= workers > 0
+        return StockRunner.build_dataloader(dataloader, *args, **kwargs)
+
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        super().call_hook(fn_name, **kwargs)
+        if fn_name == "before_val_epoch" and self.distributed:
+            # Each process has its own batch statistics. Score those that will be saved.
+            for buffer in self.model.buffers():
+                dist.broadcast(buffer)
+
+    @dist.master_only
+    def save_checkpoint(
+        self,
+        out_dir: str,
+        filename: str,
+        file_client_args: Any = None,
+        save_optimizer: bool = True,
+        meta: dict[str, Any] | None = None,
+        **stock_options: Any,
+    ) -> None:
+        """Saves in the format of `engine.checkpoint`; without the optimiser, only the weights."""
+        loop = self.train_loop
+        progress = loop.state_dict() if isinstance(loop, TrainLoop) else None
+        metadata = {
+            "epoch": int(progress["epochs"]) if progress else self.epoch,
+            "iter": self.iter,
+            "seed": self.seed,
+            "dataset_meta": self.train_dataloader.dataset.metainfo,
+            "maritime_detr": {
+                "format_version": files.FORMAT_VERSION,
+                "config": self.cfg.to_dict(),
+                "loop": progress,
+            },
+            **(meta or {}),
+        }
+        checkpoint = {
+            "meta": files.as_plain_data(metadata),
+            "state_dict": weights_to_cpu(self.detector.state_dict()),
+            "message_hub": {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}},
+            "optimizer": self.optim_wrapper.state_dict(),
+            "param_schedulers": [each.state_dict() for each in self.param_schedulers or []],
+        }
+        self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        if not save_optimizer:
+            checkpoint = {key: checkpoint[key] for key in ("meta", "state_dict")}
+        files.write_checkpoint(checkpoint, Path(out_dir, filename))
+
+    def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
+        checkpoint = files.read_checkpoint(filename)
+        if "optimizer" not in checkpoint:
+            raise InputError(
+                f"{filename} holds only weights; resume {files.LAST}, or use --load-from"
+            )
+        stored, own = (
+            {(name, value.shape) for name, value in state.items()}
+            for state in (checkpoint["state_dict"], self.detector.state_dict())
+        )
+        if different := sorted({name for name, _ in stored ^ own}):
+            raise InputError(f"{filename} is of another model: it differs at {some_of(different)}")
+        if files.stored_classes(checkpoint) != tuple(
+            self.train_dataloader.dataset.metainfo["classes"]
+        ):
+            raise InputError(f"{filename} was trained on other classes; use --load-from")
+
+        super().resume(filename, *args, **kwargs)
+        loop, progress = self.train_loop, files.description(checkpoint).get("loop")
+        if isinstance(loop, TrainLoop):
+            epochs = loop.epoch
+            loop.load_state_dict(progress or {"epochs": epochs, "schedule_epochs": epochs})
+        self.train_dataloader.sampler.seed = self.seed  # the same order, to finish the epoch

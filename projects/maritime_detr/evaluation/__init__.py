@@ -1,0 +1,5 @@
+"""The metric. Importing this registers it."""
+
+from .metric import CocoMetric
+
+__all__ = ["CocoMetric"]

@@ -1,0 +1,130 @@
+"""COCO JSON, and the looser dialects of it that data sets and labelling tools write."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from .folders import SPLIT_NAMES, ImageFinder
+from .records import IGNORED, Fault, LabelSet, Splits, make_record
+
+
+def read_json(path: Path) -> Any:
+    """Parses a JSON file in any of the encodings that JSON allows."""
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def image_id(value: Any) -> int | str:
+    """An image's id, as a number if it is a number that was written as text."""
+    text = str(value)
+    return int(text) if text.isdecimal() and str(int(text)) == text else value
+
+
+def read_coco(
+    path: Path,
+    image_folders: Iterable[Path],
+    ignored_names: Collection[str] = (),
+    describe: Callable[[dict[str, Any]], dict[str, Any]] = lambda image: {},
+) -> LabelSet:
+    """Reads one annotation file. Classes are ordered by category id, and images by theirs.
+
+    Args:
+        image_folders: Where the images may be.
+        ignored_names: Categories that mark regions to ignore and are no class.
+        describe: Gives an image's optional `ImageRecord` fields from its entry.
+    """
+    data = read_json(path)
+    try:
+        return _parse(path, data, ImageFinder(image_folders), ignored_names, describe)
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{path} is not COCO labels: the key {error} is missing") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is not COCO labels: {error}") from error
+
+
+def _parse(
+    path: Path,
+    data: dict[str, Any],
+    finder: ImageFinder,
+    ignored_names: Collection[str],
+    describe: Callable[[dict[str, Any]], dict[str, Any]],
+) -> LabelSet:
+    annotations = data.get("annotations") or data.get("annotation") or []  # the second: HIT-UAV
+    names = {int(category["id"]): str(category["name"]) for category in data["categories"]}
+    used = {int(annotation["category_id"]) for annotation in annotations}
+    if unknown := used - names.keys():
+        raise InputError(f"{path} has boxes of category {min(unknown)}, which it does not list")
+    # Roboflow lists the project itself as category 0, the parent of the real ones.
+    parents = {c.get("supercategory") for c in data["categories"] if int(c["id"]) != 0}
+    if 0 not in used and parents == {names.get(0, "")}:
+        names.pop(0, None)
+    ids = sorted(i for i, name in names.items() if name not in ignored_names)
+    classes = tuple(names[i] for i in ids)
+    if len(set(classes)) < len(classes):
+        raise InputError(f"{path} lists the class {max(classes, key=classes.count)} twice")
+    label_of = {category: label for label, category in enumerate(ids)}
+
+    rows = defaultdict(list)
+    for annotation in annotations:
+        x, y, w, h = map(float, annotation["bbox"])
+        label = label_of.get(int(annotation["category_id"]), IGNORED)
+        crowd = label == IGNORED or any(int(annotation.get(k) or 0) for k in ("iscrowd", "ignore"))
+        area = float(annotation.get("area") or w * h)
+        rows[image_id(annotation["image_id"])].append((x, y, w, h, label, crowd, area))
+
+    faults: list[Fault] = []
+    images = {}
+    for entry in data["images"]:
+        key = image_id(entry["id"])
+        if key in images:
+            raise InputError(f"{path} lists two images with the id {key}")
+        file = finder.find(entry.get("filename") or entry["file_name"])  # the first: HIT-UAV
+        size_hw = int(float(entry["height"])), int(float(entry["width"]))
+        record = make_record(key, file, size_hw, rows.pop(key, []), faults)
+        images[key] = replace(record, **describe(entry))
+    faults += [Fault("boxes of an unlisted image", f"{path}, image {key}", True) for key in rows]
+    ordered = [images[key] for key in sorted(images, key=lambda key: (isinstance(key, str), key))]
+    return LabelSet(path, classes, tuple(ids), ordered, bool(annotations), faults)
+
+
+def locate_coco(root: Path) -> dict[str, tuple[Path, list[Path]]]:
+    """Each split's annotation file under `root`, with the folders where its images may be."""
+    patterns = (
+        "annotations/instances_{}.json",
+        "annotations/{}.json",
+        "annotations/instances_{}*.json",
+        "{}/_annotations.coco.json",
+        "{}/annotations.json",
+        "{}.json",
+    )
+    located = {}
+    for split, spellings in SPLIT_NAMES.items():
+        searches = ((s, sorted(root.glob(p.format(s)))) for p in patterns for s in spellings)
+        if found := next((search for search in searches if search[1]), None):
+            name, files = found
+            if len(files) > 1:
+                raise InputError(f"both {files[0]} and {files[1].name} could be the {split} labels")
+            full = files[0].stem.removeprefix("instances_")  # as in train2017
+            folders = [f"images/{name}", f"{name}/images", name, f"images/{full}", full]
+            folders += [f"compressed/images/{name}", "images", "."]
+            located[split] = files[0], [root / folder for folder in folders]
+    return located
+
+
+def find_splits(root: Path, **dialect: Any) -> Splits:
+    """Readers for the COCO files under `root`; `dialect` goes to `read_coco`."""
+    return {
+        split: partial(read_coco, file, folders, **dialect)
+        for split, (file, folders) in locate_coco(root).items()
+    }

@@ -1,0 +1,1 @@
+"""Running a detector over files, whatever engine is behind it."""
