@@ -38,7 +38,7 @@ class _StartHook(Hook):
         )
 
 
-def _use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None) -> None:
+def use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None) -> None:
     """Swaps a stock config's loop, optimiser wrapper and hooks for ours, which extend them."""
     wrapper = cfg.optim_wrapper
     if wrapper.setdefault("type", "OptimWrapper") in _STOCK_WRAPPERS:
@@ -114,7 +114,7 @@ def train(
     resume_from = _checkpoint_to_resume(Path(cfg.work_dir), resume)
     with config_errors(cfg.filename):
         settle_classes(cfg)
-        _use_our_engine(cfg, precision, max_minutes)
+        use_our_engine(cfg, precision, max_minutes)
         runner = Runner.from_cfg(cfg)
         # Built here, not in train(), so that their settings' errors are told from the program's.
         runner.train_loop, runner.val_loop  # noqa: B018

@@ -18,7 +18,7 @@ from torch import nn
 from ..core.errors import InputError, some_of
 from ..registry import RUNNERS
 from . import checkpoint as files
-from .hardware import loader_workers
+from .hardware import loader_workers, reuse_freed_memory
 from .loop import TrainLoop
 
 
@@ -64,6 +64,8 @@ class Runner(StockRunner):
         if self.launcher == "pytorch" and get_device() == "cpu" and not dist.is_distributed():
             torch.distributed.init_process_group("gloo")  # MMEngine would ask for a GPU first
         super().setup_env(env_cfg)
+        if get_device() == "cpu":
+            reuse_freed_memory()
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: Any) -> nn.Module:
         if self.cfg.get("channels_last"):

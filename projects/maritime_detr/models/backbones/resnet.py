@@ -26,6 +26,9 @@ class ResNetD(ResNetV1d):
         **kwargs: Any,
     ) -> None:
         super().__init__(depth=depth, norm_eval=norm_eval, init_cfg=init_cfg or [], **kwargs)
+        # Max-pooling commutes with ReLU, and leaves it a quarter of the work.
+        self.maxpool: nn.Module = nn.Sequential(self.maxpool, self.stem[-1])
+        del self.stem[-1]
         first = self.layer1[0]
         if first.downsample is None:
             width = first.conv1.in_channels

@@ -37,12 +37,11 @@ class DecoderLayer(nn.Module):
         x: Tensor,
         position: Tensor,
         boxes: Tensor,
-        memory: Tensor,
-        shapes_hw: Sequence[tuple[int, int]],
+        memory: Sequence[Tensor],
         visible: Tensor | None,
     ) -> Tensor:
         x = self.norm1(x + self.self_attn(x, position, visible))
-        x = self.norm2(x + self.cross_attn(x + position, boxes, memory, shapes_hw))
+        x = self.norm2(x + self.cross_attn(x + position, boxes, memory))
         return self.norm3(x + self.fc2(self.fc1(x).relu()))
 
 
@@ -76,8 +75,7 @@ class Decoder(nn.Module):
         self,
         x: Tensor,
         boxes: Tensor,
-        memory: Tensor,
-        shapes_hw: Sequence[tuple[int, int]],
+        memory: Sequence[Tensor],
         visible: Tensor | None = None,
         every_layer: bool = False,
     ) -> Predictions:
@@ -87,7 +85,7 @@ class Decoder(nn.Module):
         for layer, predictor in zip(self.layers, self.predictors, strict=True):
             assert isinstance(predictor, Predictor)
             fixed = boxes.detach()
-            x = layer(x, self.position(fixed), fixed, memory, shapes_hw, visible)
+            x = layer(x, self.position(fixed), fixed, memory, visible)
             deltas = predictor.deltas(x)
             refined = (deltas + fixed.logit(_EPS)).sigmoid()
             if every_layer or layer is self.layers[-1]:

@@ -9,7 +9,7 @@ from .targets import Targets
 
 
 def gaussian_targets(
-    targets: Targets, shapes_hw: Sequence[tuple[int, int]], num_classes: int
+    targets: Targets, levels: Sequence[Tensor], num_classes: int
 ) -> Tensor:
     """(B, N, classes): a Gaussian around each object's centre, on every level.
 
@@ -17,7 +17,7 @@ def gaussian_targets(
     so that an object between two positions is not lost.
     """
     boxes = targets.boxes
-    positions = make_anchors(shapes_hw, 0.0, boxes.device)[:, None, :2]
+    positions = make_anchors(levels, 0.0)[:, None, :2]
     sigma = (boxes[:, None, :, 2:] / 4).maximum(positions[0])  # the first centre is half a cell
     heat = (-0.5 * ((positions - boxes[:, None, :, :2]) / sigma).square().sum(-1)).exp()
     dense = heat.new_zeros(*heat.shape[:2], num_classes + 1)  # the last collects the padding

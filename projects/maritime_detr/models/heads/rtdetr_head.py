@@ -81,37 +81,36 @@ class RTDETRHead(BaseModule):
         self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
-    def _flatten(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[tuple[int, int]]]:
-        """All levels as one (B, N, C) memory, and their sizes."""
+    def _project(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        """The decoder's memory: each level as (B, H, W, C), which channels-last maps already are."""
         if len(maps) != len(self.projs):
             raise ValueError(
                 f"RTDETRHead has {len(self.projs)} in_channels, but the neck gives {len(maps)} maps"
             )
-        levels = [f(x).flatten(2).transpose(1, 2) for f, x in zip(self.projs, maps, strict=True)]
-        return torch.cat(levels, 1), [(x.shape[2], x.shape[3]) for x in maps]
+        return [f(x).permute(0, 2, 3, 1).contiguous() for f, x in zip(self.projs, maps, strict=True)]
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
-        memory, shapes_hw = self._flatten(maps)
-        proposals = self.selection(memory, shapes_hw)
-        last = self.decoder(proposals.content.detach(), proposals.boxes.detach(), memory, shapes_hw)
+        memory = self._project(maps)
+        proposals = self.selection(memory)
+        last = self.decoder(proposals.content.detach(), proposals.boxes.detach(), memory)
         return last.logits[0], last.boxes[0]
 
     def loss(self, maps: Sequence[Tensor], batch_data_samples: SampleList) -> dict[str, Tensor]:
         """Each kind of loss, summed over the proposals and every decoder layer."""
         input_hw = batch_data_samples[0].batch_input_shape
         targets = Targets.from_samples(batch_data_samples, input_hw, self.num_classes)
-        memory, shapes_hw = self._flatten(maps)
-        proposals = self.selection(memory, shapes_hw)
+        memory = self._project(maps)
+        proposals = self.selection(memory)
         content, boxes, visible = proposals.content.detach(), proposals.boxes.detach(), None
         count = boxes.shape[1]
         if self.denoising is not None:
             noisy = self.denoising(targets, count)
             content = torch.cat([noisy.content, content], 1)
             boxes, visible = torch.cat([noisy.boxes, boxes], 1), noisy.visible
-        layers = self.decoder(content, boxes, memory, shapes_hw, visible, every_layer=True)
+        layers = self.decoder(content, boxes, memory, visible, every_layer=True)
 
-        with torch.autocast(memory.device.type, enabled=False):
+        with torch.autocast(boxes.device.type, enabled=False):
             objects = self._mean_object_count(targets)
             losses = {}
             if self.denoising is not None:  # first, as it need not wait for the device
@@ -120,7 +119,7 @@ class RTDETRHead(BaseModule):
                 dn_losses = self.criterion(denoised, targets, matches, objects * noisy.groups)
                 losses = {f"dn_{name}": loss for name, loss in dn_losses.items()}
             if self.loss_dense is not None:
-                heat = gaussian_targets(targets, shapes_hw, self.num_classes).flatten(0, 1)
+                heat = gaussian_targets(targets, memory, self.num_classes).flatten(0, 1)
                 logits = proposals.dense_logits.flatten(0, 1)
                 losses["loss_dense"] = self.loss_dense(logits, heat, avg_factor=objects)
             ordinary = Predictions(

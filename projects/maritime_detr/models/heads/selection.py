@@ -12,10 +12,10 @@ _BORDER = 0.01
 _INVALID_LOGIT = 1e4  # saturates the sigmoid, and unlike infinity survives any arithmetic
 
 
-def make_anchors(shapes_hw: Sequence[tuple[int, int]], size: float, device: torch.device) -> Tensor:
-    """(N, 4): one box at each position, with sides of `size` that double with each level."""
-    anchors = []
-    for level, (height, width) in enumerate(shapes_hw):
+def make_anchors(levels: Sequence[Tensor], size: float) -> Tensor:
+    """(N, 4): a box at each position of the (B, H, W, C) levels. Its sides double with each."""
+    anchors, device = [], levels[0].device
+    for level, (_, height, width, _) in enumerate(x.shape for x in levels):
         y = (torch.arange(height, device=device) + 0.5) / height
         x = (torch.arange(width, device=device) + 0.5) / width
         centres = torch.cartesian_prod(y, x).flip(1)
@@ -52,8 +52,10 @@ class QuerySelection(nn.Module):
         self.embed = nn.Sequential(linear, nn.LayerNorm(embed_dims))
         self.predictor = Predictor(embed_dims, num_classes)
 
-    def forward(self, memory: Tensor, shapes_hw: Sequence[tuple[int, int]]) -> Proposals:
-        anchors = make_anchors(shapes_hw, self.anchor_size, memory.device)
+    def forward(self, levels: Sequence[Tensor]) -> Proposals:
+        """Each level is (B, H, W, C)."""
+        memory = torch.cat([level.flatten(1, 2) for level in levels], 1)
+        anchors = make_anchors(levels, self.anchor_size)
         valid = ((anchors > _BORDER) & (anchors < 1 - _BORDER)).all(-1, keepdim=True)
         anchor_logits = torch.where(valid, anchors.logit(), _INVALID_LOGIT)
 

@@ -67,10 +67,8 @@ class DeformableAttention(nn.Module):
         offsets = rays[:, None, None] * torch.arange(1, num_points + 1)[:, None]
         self.sampling_offsets.bias.data.copy_(offsets.expand(*self.layout, 2).flatten())
 
-    def forward(
-        self, queries: Tensor, boxes: Tensor, memory: Tensor, shapes_hw: Sequence[tuple[int, int]]
-    ) -> Tensor:
-        """`boxes` is (B, Q, 4) in fp32; `memory` holds the levels of `shapes_hw`, flattened."""
+    def forward(self, queries: Tensor, boxes: Tensor, memory: Sequence[Tensor]) -> Tensor:
+        """`boxes` is (B, Q, 4) in fp32, and `memory` holds each level as (B, H, W, C)."""
         batch, count, _ = queries.shape
         heads, levels, points = self.layout
         offsets = self.sampling_offsets(queries).view(batch, count, heads, -1, 2)
@@ -81,11 +79,11 @@ class DeformableAttention(nn.Module):
         weights = weights.softmax(-1, dtype=boxes.dtype).transpose(1, 2)
         weights = weights.reshape(batch * heads, 1, count, levels, points)
 
-        values = self.value_proj(memory).split([h * w for h, w in shapes_hw], 1)
         read = []
-        for value, shape, grid, weight in zip(
-            values, shapes_hw, grids.unbind(2), weights.unbind(3), strict=True
-        ):
-            value = value.transpose(1, 2).reshape(batch * heads, -1, *shape).to(grid.dtype)
+        for level, grid, weight in zip(memory, grids.unbind(2), weights.unbind(3), strict=True):
+            # One copy widens the values and splits the heads, with a point's channels adjacent.
+            value = self.value_proj(level).unflatten(3, (heads, -1)).movedim(3, 1)
+            value = value.to(grid.dtype, memory_format=torch.contiguous_format)
+            value = value.flatten(0, 1).permute(0, 3, 1, 2)
             read.append((F.grid_sample(value, grid, align_corners=False) * weight).sum(-1))
         return self.output_proj(sum(read[1:], read[0]).view(batch, -1, count).transpose(1, 2))

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import torch
 from mmcv.cnn import ConvModule
 from mmdet.utils import OptConfigType
+from torch import Tensor
 
 BN = {"type": "BN"}
 SILU = {"type": "SiLU"}
@@ -37,6 +39,15 @@ class CBS(ConvModule):
             act_cfg=act_cfg,
             **kwargs,
         )
+
+    def forward(self, x: Tensor) -> Tensor:
+        out = super().forward(x)
+        if out.requires_grad and out.is_cpu and not self.with_activation:
+            # A concatenation hands back a slice, on which batch norm is ten times slower.
+            last = out.is_contiguous(memory_format=torch.channels_last)
+            layout = torch.channels_last if last else torch.contiguous_format
+            out.register_hook(lambda grad: grad.contiguous(memory_format=layout))
+        return out
 
     def init_weights(self) -> None:
         """Keeps PyTorch's initialisation, as RT-DETR does.

@@ -1,0 +1,82 @@
+"""One training step against the peer's: forward, loss with denoising, backward, clip and AdamW.
+
+Both sides get the same generated batch of 8-bit images, each with a few small boxes.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from .harness import print_table, race
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def make_batch(batch: int, side: int) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    """Images, and for each its centre-size boxes as fractions."""
+    torch.manual_seed(0)
+    images = torch.randint(256, (batch, 3, side, side), dtype=torch.uint8)
+    scale, offset = torch.tensor([0.8, 0.8, 0.05, 0.05]), torch.tensor([0.1, 0.1, 0.01, 0.01])
+    return images, [torch.rand(3 + 2 * (i % 4), 4) * scale + offset for i in range(batch)]
+
+
+def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], object]:
+    """`tuned` gives it our settings: channels-last, fused AdamW, cuDNN's autotuning, the allocator."""
+    from .peer import build_peer
+
+    if tuned and DEVICE == "cpu":
+        from maritime_detr.engine.hardware import reuse_freed_memory
+
+        reuse_freed_memory()
+    images, boxes = make_batch(batch, side)
+    layout = torch.channels_last if tuned else torch.contiguous_format
+    torch.backends.cudnn.benchmark = tuned
+    model = build_peer().to(DEVICE, memory_format=layout).train()
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-4, weight_decay=1e-4, fused=tuned or None)
+
+    def step() -> None:
+        labels = [
+            {"boxes": b.to(DEVICE), "class_labels": torch.arange(len(b), device=DEVICE) % 5}
+            for b in boxes
+        ]
+        pixels = (images.to(DEVICE) / 255).contiguous(memory_format=layout)
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=precision == "bf16"):
+            loss = model(pixel_values=pixels, labels=labels).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+def ours(batch: int, side: int, precision: str, config: str) -> Callable[[], object]:
+    """The step that `maritime-detr train` takes with this config."""
+    from maritime_detr.apis.benchmark import training_step
+    from maritime_detr.apis.config import load_config
+
+    images, boxes = make_batch(batch, side)
+    return training_step(load_config(config), images, boxes, precision)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("configs", nargs="*", default=["rtdetr_r18_seadronessee"])
+    parser.add_argument("--batch", type=int, default=4)
+    parser.add_argument("--side", type=int, default=640)
+    parser.add_argument("--rounds", type=int, default=7)
+    args = parser.parse_args()
+    size = args.batch, args.side
+    contenders = {"peer as shipped, fp32": partial(peer, *size, "fp32", False)}
+    for precision in "fp32", "bf16":
+        contenders[f"peer with our settings, {precision}"] = partial(peer, *size, precision, True)
+        for config in args.configs if precision == "bf16" else args.configs[:1]:
+            contenders[f"{config}, {precision}"] = partial(ours, *size, precision, config)
+    timings = race(contenders, args.rounds, calls=10 if DEVICE == "cuda" else 1)
+    print_table(f"Training step, batch {args.batch}, {args.side}x{args.side}", timings)
+
+
+if __name__ == "__main__":
+    main()

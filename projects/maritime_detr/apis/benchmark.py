@@ -1,0 +1,48 @@
+"""Times the parts of training and inference."""
+
+import copy
+import tempfile
+from collections.abc import Callable, Sequence
+
+import torch
+from mmdet.structures import DetDataSample
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
+from mmengine.config import Config
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ..engine import Runner
+from .config import nested_dicts
+from .train import use_our_engine
+
+
+def training_step(
+    cfg: Config, images: Tensor, boxes: Sequence[Tensor], precision: str | None = None
+) -> Callable[[], dict[str, Tensor]]:
+    """A call that takes the config's optimiser step on one batch, and needs no data set.
+
+    Args:
+        images: (B, 3, H, W) uint8.
+        boxes: For each image, (N, 4) centres and sizes as fractions. Classes are dealt in turn.
+    """
+    cfg = copy.deepcopy(cfg)
+    use_our_engine(cfg, precision, None)
+    cfg.log_level = "WARNING"
+    with tempfile.TemporaryDirectory() as cfg.work_dir:
+        runner = Runner.from_cfg(cfg)
+        runner.model.init_weights()
+    wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+    classes = next(node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node)
+    height, width = images.shape[2:]
+    samples = [
+        DetDataSample(
+            metainfo={"img_shape": (height, width), "scale_factor": (1.0, 1.0)},
+            gt_instances=InstanceData(
+                bboxes=bbox_cxcywh_to_xyxy(each) * torch.tensor([width, height] * 2),
+                labels=torch.arange(len(each)) % classes,
+            ),
+        )
+        for each in boxes
+    ]
+    model = runner.model.train()
+    return lambda: model.train_step({"inputs": list(images), "data_samples": samples}, wrapper)
