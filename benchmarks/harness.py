@@ -86,4 +86,5 @@ def print_table(title: str, timings: Mapping[str, Timing]) -> None:
     print(f"{title}; {hardware()}\n")
     print("| | Median (ms) | Quartiles (ms) | Speed | Peak memory (MB) |\n|---|---|---|---|---|")
     for name, (median, (low, high), peak) in timings.items():
-        print(f"| {name} | {median:.1f} | {low:.1f} to {high:.1f} | {first / median:.2f}x | {peak:.0f} |")
+        cells = name, f"{median:.1f}", f"{low:.1f} to {high:.1f}", f"{first / median:.2f}x"
+        print(f"| {' | '.join(cells)} | {peak:.0f} |")

@@ -23,7 +23,7 @@ def make_batch(batch: int, side: int) -> tuple[torch.Tensor, list[torch.Tensor]]
 
 
 def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], object]:
-    """`tuned` gives it our settings: channels-last, fused AdamW, cuDNN's autotuning, the allocator."""
+    """`tuned` gives it our settings: channels-last, fused AdamW, autotuning and the allocator."""
     from .peer import build_peer
 
     if tuned and DEVICE == "cpu":

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -20,12 +21,26 @@ _SAVED_BYTES_PER_S = 150e6
 _EXIT_S = 2.0
 
 
+@dataclass
+class _Part:
+    """Part of a sampler's order. It keeps the whole's length, which hooks take for an epoch's."""
+
+    sampler: Any
+    part: slice
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(list(self.sampler)[self.part])
+
+
 @contextmanager
 def _drawing_only(loader: DataLoader[Any], part: slice) -> Iterator[None]:
     """Limits a loader to part of its sampler's order, without loading the rest."""
     batches: Any = loader.batch_sampler
     sampler = batches.sampler
-    batches.sampler = list(sampler)[part]
+    batches.sampler = _Part(sampler, part)
     try:
         yield
     finally:
@@ -106,9 +121,8 @@ class TrainLoop(EpochBasedTrainLoop):
         self.runner.call_hook("before_train_epoch")
         self.runner.model.train()
         done = self._iter % self._epoch_steps
-        with _drawing_only(
-            self.dataloader, slice(done * self.dataloader.batch_sampler.batch_size, None)
-        ):
+        images_done = done * self.dataloader.batch_sampler.batch_size
+        with _drawing_only(self.dataloader, slice(images_done, None)):
             batches = iter(self.dataloader)
             began = time.monotonic()
             for index, batch in enumerate(batches, done):

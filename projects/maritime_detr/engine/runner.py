@@ -1,5 +1,6 @@
 """MMEngine's Runner, with safe checkpoints, a quiet start and settings that suit the machine."""
 
+import itertools
 import logging
 import time
 from collections.abc import Iterator
@@ -30,8 +31,16 @@ class Runner(StockRunner):
         started: The `time.monotonic` reading from which a time budget counts.
     """
 
+    _serial = itertools.count(1)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.started = time.monotonic()
+        # MMEngine shares loggers and visualisers by name, so a second runner in one process
+        # would write into the first one's folder.
+        if (serial := next(self._serial)) > 1:
+            kwargs["experiment_name"] = f"{kwargs.get('experiment_name') or 'run'}_{serial}"
+            if isinstance(kwargs.get("visualizer"), dict):
+                kwargs["visualizer"] = {**kwargs["visualizer"], "name": f"visualizer_{serial}"}
         super().__init__(*args, **kwargs)
 
     @property

@@ -8,9 +8,7 @@ from .selection import make_anchors
 from .targets import Targets
 
 
-def gaussian_targets(
-    targets: Targets, levels: Sequence[Tensor], num_classes: int
-) -> Tensor:
+def gaussian_targets(targets: Targets, levels: Sequence[Tensor], num_classes: int) -> Tensor:
     """(B, N, classes): a Gaussian around each object's centre, on every level.
 
     Its deviation is a quarter of the object's side, and at least half a cell of the finest level,

@@ -82,12 +82,14 @@ class RTDETRHead(BaseModule):
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
     def _project(self, maps: Sequence[Tensor]) -> list[Tensor]:
-        """The decoder's memory: each level as (B, H, W, C), which channels-last maps already are."""
+        """Each level as (B, H, W, C), which costs no copy in channels-last."""
         if len(maps) != len(self.projs):
             raise ValueError(
                 f"RTDETRHead has {len(self.projs)} in_channels, but the neck gives {len(maps)} maps"
             )
-        return [f(x).permute(0, 2, 3, 1).contiguous() for f, x in zip(self.projs, maps, strict=True)]
+        return [
+            f(x).permute(0, 2, 3, 1).contiguous() for f, x in zip(self.projs, maps, strict=True)
+        ]
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""

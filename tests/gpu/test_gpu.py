@@ -1,0 +1,55 @@
+"""The same results on a GPU as on a CPU, and training in each precision."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from maritime_detr import Detector
+from maritime_detr.apis.benchmark import training_step
+from maritime_detr.apis.config import load_config
+from maritime_detr.apis.train import train
+from tests.tiny import build_model, make_samples, tiny_config
+
+pytestmark = pytest.mark.gpu
+MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
+    model = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": None})
+    images, samples = torch.rand(2, 3, 160, 192), make_samples((5, 0), (160, 192))
+    results = []
+    for device in "cpu", "cuda":
+        moved = copy.deepcopy(model).to(device)
+        losses = moved(images.to(device), [s.to(device) for s in samples], mode="loss")
+        sum(losses.values()).backward()
+        gradient = torch.cat([p.grad.flatten() for p in moved.parameters()])
+        results.append((torch.stack(list(losses.values())).cpu(), gradient.cpu()))
+    assert_close(results[0][0], results[1][0], rtol=5e-3, atol=0)
+    assert torch.cosine_similarity(results[0][1], results[1][1], 0) > 0.99
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@pytest.mark.parametrize("name", MODELS)
+def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
+    cfg = load_config(f"{name}_seadronessee", options={"env_cfg.cudnn_benchmark": False})
+    boxes = [torch.tensor([[0.3, 0.4, 0.1, 0.1], [0.7, 0.2, 1e-4, 1e-4]]), torch.zeros(0, 4)]
+    step = training_step(cfg, torch.randint(256, (2, 3, 160, 192)), boxes, precision)
+    losses = [step()["loss"].item() for _ in range(50)]
+    assert np.isfinite(losses).all() and np.mean(losses[-5:]) < 0.9 * np.mean(losses[:5])
+
+
+def test_a_checkpoint_from_a_gpu_resumes_and_detects_as_on_a_cpu(scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    train(tiny_config(scenes), tmp_path, precision="fp16")
+    cfg = tiny_config(scenes, **{"train_cfg.max_epochs": 9, "train_dataloader.num_workers": 2})
+    assert train(cfg, tmp_path, resume=True, precision="bf16").iter == 27
+    image = scenes / "images/val/synthetic_0000.jpg"
+    cpu, gpu = (Detector(tmp_path / "last.pth", 0, device)(image) for device in ("cpu", "cuda"))
+    assert_close(gpu.scores, cpu.scores, atol=1e-4, rtol=0)
+    assert_close(gpu.xyxy[0], cpu.xyxy[0], atol=0.1, rtol=0)
