@@ -23,7 +23,7 @@ def make_batch(batch: int, side: int) -> tuple[torch.Tensor, list[torch.Tensor]]
 
 
 def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], object]:
-    """`tuned` gives it our settings: channels-last, fused AdamW, autotuning and the allocator."""
+    """`tuned` gives it our settings: channels-last, fused AdamW and the CPU allocator."""
     from .peer import build_peer
 
     if tuned and DEVICE == "cpu":
@@ -32,7 +32,6 @@ def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], obj
         reuse_freed_memory()
     images, boxes = make_batch(batch, side)
     layout = torch.channels_last if tuned else torch.contiguous_format
-    torch.backends.cudnn.benchmark = tuned
     model = build_peer().to(DEVICE, memory_format=layout).train()
     optimizer = torch.optim.AdamW(model.parameters(), 1e-4, weight_decay=1e-4, fused=tuned or None)
 
@@ -52,13 +51,15 @@ def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], obj
     return step
 
 
-def ours(batch: int, side: int, precision: str, config: str) -> Callable[[], object]:
+def ours(batch: int, side: int, precision: str, config: str, graphs: bool) -> Callable[[], object]:
     """The step that `maritime-detr train` takes with this config."""
     from maritime_detr.apis.benchmark import training_step
     from maritime_detr.apis.config import load_config
 
     images, boxes = make_batch(batch, side)
-    return training_step(load_config(config), images, boxes, precision)
+    return training_step(
+        load_config(config, options={"cuda_graphs": graphs}), images, boxes, precision
+    )
 
 
 def main() -> None:
@@ -73,7 +74,10 @@ def main() -> None:
     for precision in "fp32", "bf16":
         contenders[f"peer with our settings, {precision}"] = partial(peer, *size, precision, True)
         for config in args.configs if precision == "bf16" else args.configs[:1]:
-            contenders[f"{config}, {precision}"] = partial(ours, *size, precision, config)
+            contenders[f"{config}, {precision}"] = partial(ours, *size, precision, config, True)
+    if DEVICE == "cuda":
+        name = f"{args.configs[0]}, bf16, no CUDA graphs"
+        contenders[name] = partial(ours, *size, "bf16", args.configs[0], False)
     timings = race(contenders, args.rounds, calls=10 if DEVICE == "cuda" else 1)
     print_table(f"Training step, batch {args.batch}, {args.side}x{args.side}", timings)
 

@@ -30,7 +30,7 @@ model = dict(
         decoder=dict(num_layers=2, num_heads=4, feedforward_channels=128),
         denoising=dict(num_positives=16),
         loss_iou=dict(type="maritime_detr.FocalerGIoULoss"),
-        loss_dense=dict(type="QualityFocalLoss", loss_weight=4.0),
+        loss_dense=dict(type="maritime_detr.QualityFocalLoss", loss_weight=4.0),
     ),
     test_cfg=dict(max_per_img=30),
 )

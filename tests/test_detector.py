@@ -8,7 +8,7 @@ from maritime_detr import Detector, InputError
 
 @pytest.fixture(scope="module")
 def detector(trained):
-    return Detector(trained / "last.pth", score_thr=0)
+    return Detector(trained / "last.pth", score_thr=0, device="cpu")
 
 
 def test_a_path_an_array_and_a_pil_image_give_the_same_detections(detector, scenes, tmp_path):
@@ -17,7 +17,7 @@ def test_a_path_an_array_and_a_pil_image_give_the_same_detections(detector, scen
     rgb = np.asarray(image)
     first, *others, swapped = detector([tmp_path / "a.png", rgb[..., ::-1], image, rgb])
     for found in *others, detector(str(tmp_path / "a.png")):
-        assert np.allclose(found.xyxy, first.xyxy, atol=0.05)
+        assert np.array_equal(found.xyxy, first.xyxy)
     assert not np.allclose(swapped.scores, first.scores)
     assert first.class_names == ("swimmer", "boat") and len(first) == 30
     assert len(np.unique(first.xyxy, axis=0)) == 30  # one object for each query

@@ -13,7 +13,6 @@ TINY = {
     "train_cfg.max_epochs": 2,
     "train_cfg.val_interval": 1,
     "optim_wrapper.precision": "fp32",
-    "env_cfg.cudnn_benchmark": False,
 }
 
 
@@ -73,7 +72,7 @@ def randomise(model):
 
 
 def enliven(detector):
-    """Randomises, with batch statistics near the true ones, so that the input reaches the output."""
+    """Randomises, with batch statistics near the true ones, so that the signal survives."""
     import torch
 
     norms = [m for m in randomise(detector).modules() if isinstance(m, torch.nn.BatchNorm2d)]

@@ -8,7 +8,8 @@ default_hooks = dict(
     checkpoint=dict(type="maritime_detr.CheckpointHook", save_best="coco/bbox_mAP"),
 )
 channels_last = True
-env_cfg = dict(cudnn_benchmark=True, dist_cfg=dict(backend="nccl"))
+cuda_graphs = True
+env_cfg = dict(dist_cfg=dict(backend="nccl"))
 randomness = dict(seed=0)
 
 visualizer = dict(

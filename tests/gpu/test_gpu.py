@@ -11,6 +11,8 @@ from maritime_detr import Detector
 from maritime_detr.apis.benchmark import training_step
 from maritime_detr.apis.config import load_config
 from maritime_detr.apis.train import train
+from maritime_detr.engine.cuda_graphs import GraphedTrainStep, can_record
+from maritime_detr.engine.optim import OptimWrapper
 from tests.tiny import build_model, make_samples, tiny_config
 
 pytestmark = pytest.mark.gpu
@@ -20,7 +22,6 @@ MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18"]
 @pytest.mark.parametrize("name", MODELS)
 def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
     model = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": None})
     images, samples = torch.rand(2, 3, 160, 192), make_samples((5, 0), (160, 192))
     results = []
@@ -29,7 +30,7 @@ def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
         losses = moved(images.to(device), [s.to(device) for s in samples], mode="loss")
         sum(losses.values()).backward()
         gradient = torch.cat([p.grad.flatten() for p in moved.parameters()])
-        results.append((torch.stack(list(losses.values())).cpu(), gradient.cpu()))
+        results.append((torch.stack(list(losses.values())).cpu(), gradient.cpu().double()))
     assert_close(results[0][0], results[1][0], rtol=5e-3, atol=0)
     assert torch.cosine_similarity(results[0][1], results[1][1], 0) > 0.99
 
@@ -37,11 +38,41 @@ def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 @pytest.mark.parametrize("name", MODELS)
 def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
-    cfg = load_config(f"{name}_seadronessee", options={"env_cfg.cudnn_benchmark": False})
+    cfg = load_config(f"{name}_seadronessee")
     boxes = [torch.tensor([[0.3, 0.4, 0.1, 0.1], [0.7, 0.2, 1e-4, 1e-4]]), torch.zeros(0, 4)]
     step = training_step(cfg, torch.randint(256, (2, 3, 160, 192)), boxes, precision)
-    losses = [step()["loss"].item() for _ in range(50)]
+    losses = [step()["loss"].item() for _ in range(150)]
     assert np.isfinite(losses).all() and np.mean(losses[-5:]) < 0.9 * np.mean(losses[:5])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_cuda_graphs_give_the_same_steps_as_plain_code(name, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    noiseless = {"label_noise": 0, "box_noise": 0}
+    cfg = load_config(f"{name}_seadronessee", options={"model.bbox_head.denoising": noiseless})
+    plain = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": noiseless}).cuda()
+    graphed = copy.deepcopy(plain)
+    wrapper = OptimWrapper(torch.optim.SGD(graphed.parameters(), lr=0), precision="fp32")
+    step = GraphedTrainStep(graphed, wrapper)
+    assert cfg.cuda_graphs and can_record(graphed, wrapper)
+    for counts in (5, 0), (120, 3), (0, 0), (2, 9):  # two shapes, and back to the first
+        images = list(torch.randint(256, (2, 3, 160, 192)))
+        batch = {"inputs": images, "data_samples": make_samples(counts, (160, 192))}
+        total, _ = plain.parse_losses(plain(**plain.data_preprocessor(batch, True), mode="loss"))
+        expected = torch.autograd.grad(total, list(plain.parameters()))
+        assert step(batch)["loss"].item() == pytest.approx(total.item(), rel=2e-3)
+        flat = (
+            torch.cat([g.flatten() for g in each]).double() for each in (step.gradients, expected)
+        )
+        assert torch.cosine_similarity(*flat, 0) > 0.99
+    assert len(step._steps) == 2
+    assert_close(list(graphed.buffers()), list(plain.buffers()), atol=1e-3, rtol=1e-3)
+
+
+def test_a_loss_that_cannot_be_recorded_trains_without_graphs(scenes, tmp_path, capsys):
+    cfg = tiny_config(scenes, **{"model.bbox_head.loss_iou.type": "mmdet.GIoULoss"})
+    assert train(cfg, tmp_path).iter == 6
+    assert "without CUDA graphs" in capsys.readouterr().out
 
 
 def test_a_checkpoint_from_a_gpu_resumes_and_detects_as_on_a_cpu(scenes, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from maritime_detr.models.fold import fold
-from tests.tiny import build_model, make_samples, enliven
+from tests.tiny import build_model, enliven, make_samples
 
 PARAMETERS = {
     "rtdetr_r18_seadronessee": 20_088_164,

@@ -12,7 +12,8 @@ from maritime_detr.models import RTDETRHead
 from maritime_detr.models.heads.denoising import Denoising
 from maritime_detr.models.heads.dense import gaussian_targets
 from maritime_detr.models.heads.matcher import HungarianMatcher
-from maritime_detr.models.heads.targets import Predictions, Targets, corners
+from maritime_detr.models.heads.targets import Predictions, Targets
+from maritime_detr.models.losses.overlap import overlaps
 from tests.tiny import make_samples, randomise
 
 SIZE = (96, 160)
@@ -87,7 +88,8 @@ def plain_head_loss(head, maps, samples, noisy):
             if depth:
                 starts = [2 * max(counts) * group for group in range(noisy.groups)]
                 pairs = [(start + i, i) for start in starts for i in range(counts[image])]
-                own = logits[image, :split], boxes[image, :split], sample
+                used = 2 * max(counts) * noisy.groups
+                own = logits[image, :used], boxes[image, :used], sample
                 total += plain_loss(*own, pairs) / noisy.groups
     return total / sum(counts)
 
@@ -106,8 +108,10 @@ def test_matcher_equals_mmdetections(counts):
     samples = make_samples(counts, SIZE)
     boxes = torch.rand(3, len(counts), 20, 4) * torch.tensor([1, 1, 0.3, 0.3])
     logits = torch.randn(3, len(counts), 20, 5)
-    matches = HungarianMatcher()(Predictions(logits, boxes), Targets.from_samples(samples, SIZE, 5))
-    assert sorted(torch.stack(matches, 1).tolist()) == [
+    matcher, targets = HungarianMatcher(), Targets.from_samples(samples, 5)
+    assignment = matcher.solve(matcher.cost(Predictions(logits, boxes), targets), targets)
+    matches = [[*at, assignment[tuple(at)].item()] for at in (assignment >= 0).nonzero().tolist()]
+    assert matches == [
         [output, image, *pair]
         for output in range(3)
         for image, sample in enumerate(samples)
@@ -116,12 +120,12 @@ def test_matcher_equals_mmdetections(counts):
 
 
 def test_loss_and_every_gradient_equal_the_plain_version():
-    head = randomise(small_head(denoising=dict(num_positives=10)))
+    head = randomise(small_head(denoising=dict(num_positives=13)))
     maps, samples = small_maps(3), make_samples((3, 0, 5), SIZE)
     torch.manual_seed(1)
     loss = sum(head.loss(maps, samples).values())
     torch.manual_seed(1)
-    noisy = head.denoising(Targets.from_samples(samples, SIZE, 5), 12)
+    noisy = head.denoising(Targets.from_samples(samples, 5), 12)
     expected = plain_head_loss(head, maps, samples, noisy)
     assert_close(loss, expected)
     gradients = (torch.autograd.grad(y, [*maps, *head.parameters()]) for y in (loss, expected))
@@ -129,7 +133,7 @@ def test_loss_and_every_gradient_equal_the_plain_version():
 
 
 def test_an_empty_batch_has_the_same_losses_and_reaches_every_parameter():
-    head = small_head(loss_dense=dict(type="mmdet.QualityFocalLoss"))
+    head = small_head(loss_dense=dict(type="maritime_detr.QualityFocalLoss"))
     losses = head.loss(small_maps(2), make_samples((0, 0), SIZE))
     assert losses.keys() == head.loss(small_maps(2), make_samples((1, 2), SIZE)).keys()
     sum(losses.values()).backward()
@@ -148,14 +152,14 @@ def test_degenerate_boxes_keep_gradients_finite_in_bf16():
 
 
 def test_iou_is_exact_for_two_pixels_of_a_4k_frame():
-    from mmdet.structures.bbox import bbox_overlaps
-
-    boxes = corners(torch.tensor([[100.0, 100, 2, 2], [101, 100, 2, 2]]) / 3840)
-    assert bbox_overlaps(boxes[:1], boxes[1:]).item() == pytest.approx(1 / 3, abs=1e-4)
+    boxes = torch.tensor([[100.0, 100, 102, 102], [101, 100, 103, 102]]) / 3840
+    assert overlaps(*boxes) == pytest.approx((1 / 3, 1 / 3), abs=1e-4)
 
 
 def test_denoising_groups_noise_and_mask():
-    targets = Targets(torch.tensor([[1, 2, 3], [4, 5, 5]]), torch.zeros(2, 3, 4), [3, 1])
+    targets = Targets(
+        torch.tensor([[1, 2, 3], [4, 5, 5]]), torch.zeros(2, 3, 4), torch.tensor([3, 1])
+    )
     targets.boxes[targets.labels < 5] = torch.tensor([0.5, 0.5, 0.2, 0.1])
     layer = Denoising(5, 4, num_positives=3000)
     noisy = layer(targets, 2)

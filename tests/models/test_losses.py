@@ -1,10 +1,11 @@
 import pytest
 import torch
 from mmdet.models.losses import GIoULoss
+from mmdet.models.losses import QualityFocalLoss as StockQualityFocalLoss
 from torch.testing import assert_close
 from torchvision.ops import box_iou, generalized_box_iou
 
-from maritime_detr.models import FocalerGIoULoss
+from maritime_detr.models import FocalerGIoULoss, QualityFocalLoss
 
 
 def random_pairs(count=200):
@@ -44,6 +45,12 @@ def test_focaler_giou_without_positives_is_a_connected_zero(count):
 def test_focaler_giou_of_large_half_precision_boxes_does_not_overflow():
     pred, target = torch.tensor([[[0.0, 0, 512, 512]], [[0, 0, 1024, 512]]]).half()
     assert FocalerGIoULoss()(pred, target).item() == pytest.approx(1 - 0.5 / 0.95)
+
+
+def test_quality_focal_loss_is_mmdetections():
+    logits, target = torch.randn(50, 3), torch.rand(50, 3).round(decimals=0) * torch.rand(50, 3)
+    expected = StockQualityFocalLoss(loss_weight=4)(logits, target, avg_factor=7)
+    assert_close(QualityFocalLoss(loss_weight=4)(logits, target, avg_factor=7), expected)
 
 
 def test_focaler_giou_refuses_an_empty_range():

@@ -20,7 +20,7 @@ model = dict(
         denoising=dict(num_positives=100, label_noise=0.25, box_noise=1.0),
         loss_cls=dict(type="maritime_detr.VarifocalLoss", alpha=0.75, gamma=2.0, loss_weight=1.0),
         loss_bbox=dict(type="L1Loss", loss_weight=5.0),
-        loss_iou=dict(type="GIoULoss", loss_weight=2.0),
+        loss_iou=dict(type="maritime_detr.GIoULoss", loss_weight=2.0),
     ),
     train_cfg=dict(matcher=dict(cls_weight=2.0, l1_weight=5.0, giou_weight=2.0)),
     test_cfg=dict(max_per_img=300),

@@ -31,7 +31,7 @@ def training_step(
     with tempfile.TemporaryDirectory() as cfg.work_dir:
         runner = Runner.from_cfg(cfg)
         runner.model.init_weights()
-    wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+    runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
     classes = next(node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node)
     height, width = images.shape[2:]
     samples = [
@@ -44,5 +44,5 @@ def training_step(
         )
         for each in boxes
     ]
-    model = runner.model.train()
-    return lambda: model.train_step({"inputs": list(images), "data_samples": samples}, wrapper)
+    runner.model.train()
+    return lambda: runner.train_step({"inputs": list(images), "data_samples": samples})

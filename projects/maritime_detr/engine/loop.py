@@ -23,13 +23,13 @@ _EXIT_S = 2.0
 
 @dataclass
 class _Part:
-    """Part of a sampler's order. It keeps the whole's length, which hooks take for an epoch's."""
+    """Part of a sampler's order. A resumed epoch keeps its length, which hooks count by."""
 
     sampler: Any
     part: slice
 
     def __len__(self) -> int:
-        return len(self.sampler)
+        return len(range(0, len(self.sampler), self.part.step or 1))
 
     def __iter__(self) -> Iterator[int]:
         return iter(list(self.sampler)[self.part])
@@ -76,6 +76,7 @@ class TrainLoop(EpochBasedTrainLoop):
         **kwargs: Any,
     ) -> None:
         super().__init__(runner, dataloader, max_epochs, **kwargs)
+        self._iter: int
         self._epoch_steps = len(self.dataloader)
         if not self._epoch_steps:
             raise InputError("the train split does not fill one batch; lower the batch size")
@@ -91,7 +92,7 @@ class TrainLoop(EpochBasedTrainLoop):
 
     def load_state_dict(self, state: dict[str, float]) -> None:
         """Continues from `state_dict`."""
-        self._iter: int = round(state["epochs"] * self._epoch_steps)
+        self._iter = round(state["epochs"] * self._epoch_steps)
         self._epoch = self._iter // self._epoch_steps
         self._position = round(state["schedule_epochs"] * self._epoch_steps, 6)
 
@@ -128,7 +129,6 @@ class TrainLoop(EpochBasedTrainLoop):
             for index, batch in enumerate(batches, done):
                 self._pace()
                 self.run_iter(index, batch)
-                self._position = self.schedule_span[1]
                 if self.budget:
                     self.budget.record_step(time.monotonic() - began)
                     began = time.monotonic()
@@ -136,6 +136,15 @@ class TrainLoop(EpochBasedTrainLoop):
                     break
         self.runner.call_hook("after_train_epoch")
         self._epoch += 1
+
+    def run_iter(self, idx: int, data_batch: Any) -> None:
+        self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
+        losses = self.runner.train_step(data_batch)
+        self.runner.call_hook(
+            "after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=losses
+        )
+        self._iter += 1
+        self._position = self.schedule_span[1]
 
     def _pace(self) -> None:
         """Spreads what is left of the schedule evenly over the steps that are left."""

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -56,11 +56,23 @@ class OptimWrapper(StockOptimWrapper):
         self._buffers: list[Tensor] = []
         self._good_buffers: list[Tensor] = []
 
-    @contextmanager
-    def optim_context(self, model: nn.Module) -> Iterator[None]:
+    def watch(self, model: nn.Module) -> None:
+        """Notes the batch statistics to guard. It must come before the first forward pass."""
         if not self._buffers:
             self._buffers = [b for b in model.buffers() if b.is_floating_point() and b.numel()]
             self._good_buffers = [buffer.clone() for buffer in self._buffers]
+
+    def update_with(self, parameters: Sequence[Tensor], gradients: Sequence[Tensor]) -> None:
+        """`update_params`, for gradients of the scaled loss that are already computed."""
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient
+        self._inner_count += 1
+        self.step()
+        self.zero_grad()
+
+    @contextmanager
+    def optim_context(self, model: nn.Module) -> Iterator[None]:
+        self.watch(model)
         with super().optim_context(model), autocast(self.device, self.dtype):
             yield
 

@@ -3,8 +3,9 @@
 import itertools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,14 @@ from torch import nn
 from ..core.errors import InputError, some_of
 from ..registry import RUNNERS
 from . import checkpoint as files
+from .cuda_graphs import GraphedTrainStep, can_record
 from .hardware import loader_workers, reuse_freed_memory
 from .loop import TrainLoop
 
 
 @RUNNERS.register_module()
 class Runner(StockRunner):
-    """Reads `channels_last` from the config, and chooses `num_workers` where a loader has none.
+    """Reads `channels_last` and `cuda_graphs` from the config, and chooses `num_workers`.
 
     Attributes:
         started: The `time.monotonic` reading from which a time budget counts.
@@ -47,6 +49,13 @@ class Runner(StockRunner):
     def detector(self) -> nn.Module:
         """The model, without its distributed wrapper."""
         return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @cached_property
+    def train_step(self) -> Callable[[Any], dict[str, torch.Tensor]]:
+        """Takes one optimiser step on a batch, and returns the losses."""
+        if self.cfg.get("cuda_graphs") and can_record(self.model, self.optim_wrapper):
+            return GraphedTrainStep(self.model, self.optim_wrapper)
+        return partial(self.model.train_step, optim_wrapper=self.optim_wrapper)
 
     @contextmanager
     def _to_log_file_only(self) -> Iterator[None]:
@@ -91,7 +100,8 @@ class Runner(StockRunner):
     def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(dataloader, dict):
             workers = dataloader.get("num_workers", loader_workers(torch.device(get_device())))
-            dataloader = {"num_workers": workers, "persistent_workers": workers > 0, **dataloader}
+            defaults = {"num_workers": workers, "persistent_workers": True}
+            dataloader = {**defaults, "pin_memory": get_device() == "cuda", **dataloader}
             dataloader["persistent_workers"] &= workers > 0
         return StockRunner.build_dataloader(dataloader, *args, **kwargs)
 

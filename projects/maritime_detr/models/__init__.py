@@ -9,7 +9,8 @@ from .layers.eaa import EAA
 from .layers.encoder import AIFI, DHAIFI, EAALayer
 from .layers.resample import AttentionDownsample, AttentionUpsample
 from .layers.scale_fusion import SSFF, TFE
-from .losses.focaler_giou import FocalerGIoULoss
+from .losses.focaler_giou import FocalerGIoULoss, GIoULoss
+from .losses.quality_focal import QualityFocalLoss
 from .losses.varifocal import VarifocalLoss
 from .necks.ccff import CCFF, CPAFPN
 from .necks.steff import STEFF
@@ -29,6 +30,8 @@ __all__ = [
     "DilatedCSP",
     "EAALayer",
     "FocalerGIoULoss",
+    "GIoULoss",
+    "QualityFocalLoss",
     "RTDETRHead",
     "RepC3",
     "ResNetD",

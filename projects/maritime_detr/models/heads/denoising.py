@@ -2,33 +2,31 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from mmdet.structures.bbox import bbox_cxcywh_to_xyxy, bbox_xyxy_to_cxcywh
 from torch import Tensor, nn
 
-from .targets import Matches, Targets
+from .targets import UNASSIGNED, Targets
 
 
 class NoisyQueries(NamedTuple):
-    """D denoising queries: `groups` runs of M positives and then M negatives.
+    """D denoising queries: `groups` runs of M positives and then M negatives, and the unused rest.
 
-    `visible` is the (D + Q, D + Q) attention mask with the Q ordinary queries placed last.
+    M is the batch's largest number of objects. D does not follow it, so that shapes stay fixed.
+
+    Attributes:
+        visible: The (D + Q, D + Q) attention mask, with the Q ordinary queries placed last.
+        assignment: (B, D): each positive answers the object that it was made from.
+        used: (D,) whether the query is in one of the groups.
     """
 
     content: Tensor
     boxes: Tensor
     visible: Tensor
-    groups: int
-
-    def matches(self, targets: Targets, num_outputs: int) -> Matches:
-        """Each positive answers the object that it was made from."""
-        slots = targets.labels.shape[1]
-        filled = np.arange(slots) < np.array(targets.counts)[:, None]
-        everywhere = np.broadcast_to(filled, (num_outputs, self.groups, *filled.shape))
-        output, group, image, target = everywhere.nonzero()
-        rows = np.stack([output, image, 2 * slots * group + target, target])
-        return Matches(*torch.from_numpy(rows).to(self.boxes.device, non_blocking=True))
+    assignment: Tensor
+    used: Tensor
+    groups: Tensor
 
 
 class Denoising(nn.Module):
@@ -57,23 +55,28 @@ class Denoising(nn.Module):
         self.class_embed = nn.Embedding(num_classes + 1, embed_dims, padding_idx=num_classes)
 
     def forward(self, targets: Targets, num_queries: int) -> NoisyQueries:
-        slots = targets.labels.shape[1]
-        # An empty batch keeps one group of padding, so that every parameter has a gradient.
-        groups = max(1, self.num_positives // slots) if any(targets.counts) else 1
-        labels, boxes = targets.labels.repeat(1, 2 * groups), targets.boxes.repeat(1, 2 * groups, 1)
-        device, count = labels.device, labels.shape[1]
+        device = targets.labels.device
+        most = targets.counts.max().clamp(min=1)
+        groups = (self.num_positives // most).clamp(min=1)
+        index = torch.arange(2 * max(self.num_positives, targets.labels.shape[1]), device=device)
+        source, is_negative, group = index % most, (index // most) % 2, index // (2 * most)
+        labels, boxes = targets.labels[:, source], targets.boxes[:, source]
+        used = group < groups
+        positive = used & (is_negative == 0) & (labels < self.num_classes)
 
         redraw = torch.rand(labels.shape, device=device) < self.label_noise
         redraw &= labels < self.num_classes
         labels = torch.where(redraw, torch.randint_like(labels, self.num_classes), labels)
 
-        index = torch.arange(count + num_queries, device=device)
-        is_negative = (index[:count, None] // slots) % 2
         sign = torch.randint_like(boxes, 2) * 2 - 1
         reach = boxes[..., 2:].repeat(1, 1, 2) * (self.box_noise / 2)
-        moved = bbox_cxcywh_to_xyxy(boxes) + sign * (torch.rand_like(boxes) + is_negative) * reach
+        moved = (
+            bbox_cxcywh_to_xyxy(boxes)
+            + sign * (torch.rand_like(boxes) + is_negative[:, None]) * reach
+        )
         boxes = bbox_xyxy_to_cxcywh(moved.clamp(0, 1))
 
-        group = (index // (2 * slots)).clamp(max=groups)  # ordinary queries form the last group
-        visible = (group[:, None] == group) | (group == groups)
-        return NoisyQueries(self.class_embed(labels), boxes, visible, groups)
+        group = F.pad(group, (0, num_queries), value=-1)  # everything sees the ordinary queries
+        visible = (group[:, None] == group) | (group < 0)
+        assignment = torch.where(positive, source, UNASSIGNED)
+        return NoisyQueries(self.class_embed(labels), boxes, visible, assignment, used, groups)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import torch.nn.functional as F
-from mmdet.structures.bbox import bbox_overlaps
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from .targets import Matches, Predictions, Targets, corners
+from ..losses.overlap import overlaps
+from .targets import UNASSIGNED, Predictions, Targets
 
 _WORST_COST = 1e6
 
@@ -24,6 +25,7 @@ class HungarianMatcher:
     alpha: float = 0.25
     gamma: float = 2.0
 
+    @torch.no_grad()
     def cost(self, predictions: Predictions, targets: Targets) -> Tensor:
         """(L, B, M, Q): what it costs for each query to answer each object."""
         logits, boxes = predictions
@@ -32,18 +34,20 @@ class HungarianMatcher:
         as_background = (1 - self.alpha) * p**self.gamma * F.softplus(logits)
         labels = targets.labels.clamp(max=logits.shape[-1] - 1)[None, :, :, None]
         focal = (as_object - as_background).transpose(2, 3).take_along_dim(labels, 2)
-        wanted = targets.boxes.expand(len(boxes), -1, -1, -1)
-        l1 = (wanted[:, :, :, None] - boxes[:, :, None]).abs().sum(-1)
-        giou = bbox_overlaps(corners(wanted), corners(boxes), mode="giou")
-        return self.cls_weight * focal + self.l1_weight * l1 - self.giou_weight * giou
-
-    @torch.no_grad()
-    def __call__(self, predictions: Predictions, targets: Targets) -> Matches:
+        wanted, boxes = targets.boxes[:, :, None], boxes[:, :, None]
+        l1 = (wanted - boxes).abs().sum(-1)
+        _, giou = overlaps(bbox_cxcywh_to_xyxy(wanted), bbox_cxcywh_to_xyxy(boxes))
+        cost = self.cls_weight * focal + self.l1_weight * l1 - self.giou_weight * giou
         # A diverged step must still get a loss, so that the optimiser can see it and skip it.
-        cost = self.cost(predictions, targets).nan_to_num(_WORST_COST, _WORST_COST, _WORST_COST)
-        rows = []
-        for output, images in enumerate(cost.cpu().numpy()):  # the only wait for the device
-            for image, count in enumerate(targets.counts):
-                target, query = linear_sum_assignment(images[image, :count])
-                rows.append(np.stack(np.broadcast_arrays(output, image, query, target)))
-        return Matches(*torch.from_numpy(np.concatenate(rows, 1)).to(cost.device))
+        return cost.nan_to_num(_WORST_COST, _WORST_COST, _WORST_COST)
+
+    @staticmethod
+    def solve(cost: Tensor, targets: Targets) -> Tensor:
+        """The (L, B, Q) assignment. It is the one part of the loss that runs on the host."""
+        counts = targets.counts.tolist()
+        matrices = cost[:, :, : max(counts)].cpu().numpy()
+        assignment = np.full((*cost.shape[:2], cost.shape[3]), UNASSIGNED, np.int64)
+        for output, image in np.ndindex(*cost.shape[:2]):
+            objects, queries = linear_sum_assignment(matrices[output, image, : counts[image]])
+            assignment[output, image, queries] = objects
+        return torch.from_numpy(assignment).to(cost.device)

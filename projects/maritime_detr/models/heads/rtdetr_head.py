@@ -1,13 +1,13 @@
 """The head that all three detectors share."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from mmdet.registry import MODELS as MMDET_MODELS
 from mmdet.structures import SampleList
 from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig, reduce_mean
-from mmengine.dist import is_distributed
 from mmengine.model import BaseModule, ModuleList
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -16,7 +16,7 @@ from ...registry import MODELS
 from ..layers.conv import BN, CBS
 from .criterion import SetCriterion
 from .decoder import Decoder
-from .denoising import Denoising
+from .denoising import Denoising, NoisyQueries
 from .dense import gaussian_targets
 from .matcher import HungarianMatcher
 from .selection import QuerySelection
@@ -24,8 +24,23 @@ from .targets import Predictions, Targets
 
 _VARIFOCAL = {"type": "maritime_detr.VarifocalLoss"}
 _L1 = {"type": "mmdet.L1Loss", "loss_weight": 5.0}
-_GIOU = {"type": "mmdet.GIoULoss", "loss_weight": 2.0}
+_GIOU = {"type": "maritime_detr.GIoULoss", "loss_weight": 2.0}
 _DENOISING = {"num_positives": 100}
+
+
+class TrainingOutputs(NamedTuple):
+    """What the losses need.
+
+    Attributes:
+        ordinary: The proposals and every decoder layer, for the ordinary queries.
+        denoised: Every decoder layer, for the `noisy` queries if there are any.
+        dense: The logits of every encoder position and their targets, if they are supervised.
+    """
+
+    ordinary: Predictions
+    denoised: Predictions
+    noisy: NoisyQueries | None
+    dense: tuple[Tensor, Tensor] | None
 
 
 @MODELS.register_module()
@@ -95,49 +110,54 @@ class RTDETRHead(BaseModule):
         """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
         memory = self._project(maps)
         proposals = self.selection(memory)
-        last = self.decoder(proposals.content.detach(), proposals.boxes.detach(), memory)
+        last = self.decoder(proposals.content, proposals.boxes, memory)
         return last.logits[0], last.boxes[0]
 
     def loss(self, maps: Sequence[Tensor], batch_data_samples: SampleList) -> dict[str, Tensor]:
         """Each kind of loss, summed over the proposals and every decoder layer."""
-        input_hw = batch_data_samples[0].batch_input_shape
-        targets = Targets.from_samples(batch_data_samples, input_hw, self.num_classes)
+        targets = Targets.from_samples(batch_data_samples, self.num_classes)
+        outputs = self.training_pass(maps, targets)
+        with torch.autocast(maps[0].device.type, enabled=False):
+            assignment = self.matcher.solve(self.matcher.cost(outputs.ordinary, targets), targets)
+            return self.losses(outputs, targets, assignment)
+
+    def training_pass(self, maps: Sequence[Tensor], targets: Targets) -> TrainingOutputs:
+        """The part of `loss` before the matching. Like `losses`, it never waits for the device."""
         memory = self._project(maps)
         proposals = self.selection(memory)
         content, boxes, visible = proposals.content.detach(), proposals.boxes.detach(), None
-        count = boxes.shape[1]
+        count, noisy, dense = boxes.shape[1], None, None
         if self.denoising is not None:
             noisy = self.denoising(targets, count)
             content = torch.cat([noisy.content, content], 1)
             boxes, visible = torch.cat([noisy.boxes, boxes], 1), noisy.visible
-        layers = self.decoder(content, boxes, memory, visible, every_layer=True)
+        if self.loss_dense is not None:
+            heat = gaussian_targets(targets, memory, self.num_classes)
+            dense = proposals.dense_logits.flatten(0, 1), heat.flatten(0, 1)
+        logits, boxes = self.decoder(content, boxes, memory, visible, every_layer=True)
+        ordinary = Predictions(
+            torch.cat([proposals.logits[None], logits[:, :, -count:]]),
+            torch.cat([proposals.boxes[None], boxes[:, :, -count:]]),
+        )
+        denoised = Predictions(logits[:, :, :-count], boxes[:, :, :-count])
+        return TrainingOutputs(ordinary, denoised, noisy, dense)
 
-        with torch.autocast(boxes.device.type, enabled=False):
-            objects = self._mean_object_count(targets)
-            losses = {}
-            if self.denoising is not None:  # first, as it need not wait for the device
-                denoised = Predictions(layers.logits[:, :, :-count], layers.boxes[:, :, :-count])
-                matches = noisy.matches(targets, len(layers.logits))
-                dn_losses = self.criterion(denoised, targets, matches, objects * noisy.groups)
-                losses = {f"dn_{name}": loss for name, loss in dn_losses.items()}
-            if self.loss_dense is not None:
-                heat = gaussian_targets(targets, memory, self.num_classes).flatten(0, 1)
-                logits = proposals.dense_logits.flatten(0, 1)
-                losses["loss_dense"] = self.loss_dense(logits, heat, avg_factor=objects)
-            ordinary = Predictions(
-                torch.cat([proposals.logits[None], layers.logits[:, :, -count:]]),
-                torch.cat([proposals.boxes[None], layers.boxes[:, :, -count:]]),
+    def losses(
+        self, outputs: TrainingOutputs, targets: Targets, assignment: Tensor
+    ) -> dict[str, Tensor]:
+        """The part of `loss` after the matching."""
+        # Averaged over processes, as the gradients are.
+        objects = reduce_mean(targets.counts.sum().float()).clamp(min=1)
+        losses = self.criterion(outputs.ordinary, targets, assignment, objects)
+        if noisy := outputs.noisy:
+            fixed = noisy.assignment.repeat(len(outputs.denoised.logits), 1, 1)
+            dn = self.criterion(
+                outputs.denoised, targets, fixed, objects * noisy.groups, noisy.used
             )
-            matches = self.matcher(ordinary, targets)
-            return self.criterion(ordinary, targets, matches, objects) | losses
-
-    @staticmethod
-    def _mean_object_count(targets: Targets) -> float | Tensor:
-        """The batch's objects, averaged over processes as the gradients are."""
-        count = sum(targets.counts)
-        if is_distributed():
-            return reduce_mean(targets.boxes.new_tensor(count)).clamp(min=1)
-        return max(count, 1)
+            losses |= {f"dn_{name}": loss for name, loss in dn.items()}
+        if self.loss_dense is not None and outputs.dense:
+            losses["loss_dense"] = self.loss_dense(*outputs.dense, avg_factor=objects)
+        return losses
 
     def rank(self, logits: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The best detections: corners (B, K, 4) as fractions of the input, scores and labels."""

@@ -2,28 +2,24 @@
 
 import torch
 from mmdet.models.losses import weight_reduce_loss
-from mmdet.structures.bbox import bbox_overlaps
 from torch import Tensor, nn
 
 from ...registry import MODELS
+from .overlap import overlaps
 
 
 def focaler_giou_loss(pred: Tensor, target: Tensor, d: float = 0.0, u: float = 0.95) -> Tensor:
     """The GIoU loss with its IoU term stretched from the range [d, u] to [0, 1].
 
     Args:
-        pred: (N, 4) corners, in pixels.
-        target: (N, 4) corners, in pixels.
+        pred: (N, 4) corners, in any unit.
+        target: (N, 4) corners, in any unit.
 
     Returns:
         (N,) losses, computed in at least fp32.
     """
     dtype = torch.promote_types(pred.dtype, torch.float32)
-    pred, target = pred.to(dtype), target.to(dtype)
-    if not len(pred):
-        return pred.sum(-1)  # empty, but connected to the graph
-    iou = bbox_overlaps(pred, target, is_aligned=True)
-    giou = bbox_overlaps(pred, target, mode="giou", is_aligned=True)
+    iou, giou = overlaps(pred.to(dtype), target.to(dtype))
     return 1 - giou + iou - ((iou - d) / (u - d)).clamp(0, 1)
 
 
@@ -58,3 +54,11 @@ class FocalerGIoULoss(nn.Module):
         if not len(loss) and reduction == "mean":
             return loss.sum()
         return self.loss_weight * weight_reduce_loss(loss, weight, reduction, avg_factor)
+
+
+@MODELS.register_module()
+class GIoULoss(FocalerGIoULoss):
+    """The plain GIoU loss. Unlike MMDetection's, it can be recorded in a CUDA graph."""
+
+    def __init__(self, reduction: str = "mean", loss_weight: float = 1.0) -> None:
+        super().__init__(0.0, 1.0, reduction, loss_weight)
