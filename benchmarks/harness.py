@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 import torch
 
+from maritime_detr.analysis.tables import as_markdown
+from maritime_detr.engine.hardware import device_name
+
 Setup = Callable[[], Callable[[], object]]
 """Builds a contender in its process, and returns the call to time."""
 
@@ -24,15 +27,6 @@ class Timing(NamedTuple):
     median_ms: float
     quartiles_ms: tuple[float, float]
     peak_mb: float
-
-
-def hardware() -> str:
-    """The device and the torch release, for the head of a table."""
-    if torch.cuda.is_available():
-        device = torch.cuda.get_device_name()
-    else:
-        device = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
-    return f"{device}, torch {torch.__version__}"
 
 
 def _prepare(setup: Setup, warm_up: int) -> None:
@@ -80,11 +74,12 @@ def race(contenders: Mapping[str, Setup], rounds: int, calls: int = 1) -> dict[s
         return timings
 
 
-def print_table(title: str, timings: Mapping[str, Timing]) -> None:
+def print_table(title: str, timings: Mapping[str, Timing], memory: bool = True) -> None:
     """Markdown, with each speed relative to the first row."""
     first = next(iter(timings.values())).median_ms
-    print(f"{title}; {hardware()}\n")
-    print("| | Median (ms) | Quartiles (ms) | Speed | Peak memory (MB) |\n|---|---|---|---|---|")
+    rows = [["", "Median (ms)", "Quartiles (ms)", "Speed", "Peak memory (MB)"]]
     for name, (median, (low, high), peak) in timings.items():
-        cells = name, f"{median:.1f}", f"{low:.1f} to {high:.1f}", f"{first / median:.2f}x"
-        print(f"| {' | '.join(cells)} | {peak:.0f} |")
+        spread, speed = f"{low:.0f} to {high:.0f}", f"{first / median:.2f}x"
+        rows.append([name, f"{median:.0f}", spread, speed, f"{peak:.0f}"])
+    print(f"{title}; {device_name()}, torch {torch.__version__}\n")
+    print(as_markdown([row if memory else row[:-1] for row in rows]), end="\n\n", flush=True)

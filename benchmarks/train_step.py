@@ -9,28 +9,21 @@ from functools import partial
 
 import torch
 
+from maritime_detr.apis.benchmark import generated_batch, training_step
+from maritime_detr.apis.config import load_config
+from maritime_detr.engine.hardware import reuse_freed_memory
+
 from .harness import print_table, race
+from .peer import build_peer
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def make_batch(batch: int, side: int) -> tuple[torch.Tensor, list[torch.Tensor]]:
-    """Images, and for each its centre-size boxes as fractions."""
-    torch.manual_seed(0)
-    images = torch.randint(256, (batch, 3, side, side), dtype=torch.uint8)
-    scale, offset = torch.tensor([0.8, 0.8, 0.05, 0.05]), torch.tensor([0.1, 0.1, 0.01, 0.01])
-    return images, [torch.rand(3 + 2 * (i % 4), 4) * scale + offset for i in range(batch)]
-
-
 def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], object]:
     """`tuned` gives it our settings: channels-last, fused AdamW and the CPU allocator."""
-    from .peer import build_peer
-
-    if tuned and DEVICE == "cpu":
-        from maritime_detr.engine.hardware import reuse_freed_memory
-
+    if tuned:
         reuse_freed_memory()
-    images, boxes = make_batch(batch, side)
+    images, boxes = generated_batch(batch, (side, side))
     layout = torch.channels_last if tuned else torch.contiguous_format
     model = build_peer().to(DEVICE, memory_format=layout).train()
     optimizer = torch.optim.AdamW(model.parameters(), 1e-4, weight_decay=1e-4, fused=tuned or None)
@@ -53,10 +46,7 @@ def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], obj
 
 def ours(batch: int, side: int, precision: str, config: str, graphs: bool) -> Callable[[], object]:
     """The step that `maritime-detr train` takes with this config."""
-    from maritime_detr.apis.benchmark import training_step
-    from maritime_detr.apis.config import load_config
-
-    images, boxes = make_batch(batch, side)
+    images, boxes = generated_batch(batch, (side, side))
     return training_step(
         load_config(config, options={"cuda_graphs": graphs}), images, boxes, precision
     )

@@ -13,7 +13,7 @@ FRAMES, STEPS, SIDE = 4, 200, 256
 
 def clearest_frames(root):
     """The frames with swimmers whose smallest object best survives the reduced input."""
-    images = read_split(root, "train", "seadronessee").images
+    images = read_split(root, "train").images
     smallest = [(im.xywh[:, 2:] / im.size_hw[::-1]).min() * (0 in im.labels) for im in images]
     return np.argsort(smallest)[-FRAMES:].tolist()
 

@@ -1,5 +1,7 @@
 """Our COCO figures against pycocotools'."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from maritime_detr import Detections
 from maritime_detr.analysis.coco import score_coco
+from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.formats.records import IGNORED, make_record
 from maritime_detr.formats.results import to_results
@@ -72,3 +75,17 @@ def test_the_detection_limit_can_be_raised():
     pairs = [(image(boxes, [0] * 150), found(boxes, [0] * 150, [1.0] * 150))]
     assert score_coco(pairs, 1).summary()["mAP"] == pytest.approx(67 / 101)
     assert score_coco(pairs, 1, max_detections=300).summary()["mAP"] == pytest.approx(1)
+
+
+def test_seadronessees_own_labels_and_a_real_detectors_results(real, capsys):
+    folder = real("seadronessee_labels")
+    files = folder / "instances_val.json", folder / "result_all_classes.json"
+    assert main(["evaluate", *map(str, files), "--json"]) == 0
+    ours = json.loads(capsys.readouterr().out)["coco"]
+    labels, results = (json.loads(file.read_text()) for file in files)
+    for box in labels["annotations"]:
+        box["iscrowd"] = 0
+    keys = "mAP", "mAP50", "mAP75", "mAP_small", "mAP_medium", "mAP_large", "mAR"
+    assert [ours[key] for key in keys] == pytest.approx(
+        pycocotools_summary(labels, results), abs=1e-9
+    )

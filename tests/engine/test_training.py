@@ -58,6 +58,7 @@ def test_a_run_leaves_the_best_and_the_last_checkpoint(trained, scenes):
     meta = torch.load(trained / "best.pth", weights_only=True)["meta"]
     (log,) = trained.glob("*/vis_data/scalars.json")
     scores = [json.loads(line).get("coco/bbox_mAP", -1) for line in log.read_text().splitlines()]
+    assert (trained / "training_curves.png").is_file()
     assert meta["metrics"]["coco/bbox_mAP"] == max(scores)
     rescored = score(tiny_config(scenes), trained / "best.pth")
     assert rescored["coco/bbox_mAP"] == pytest.approx(max(scores), abs=1e-4)

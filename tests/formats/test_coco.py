@@ -74,7 +74,7 @@ def test_broken_files_are_refused_with_the_cause(tmp_path, data, cause):
 
 def test_every_shape_of_seadronessees_metadata(real, tmp_path):
     data = json.loads((real("seadronessee_labels") / "instances_val.json").read_text())
-    found = read(tmp_path, data, "seadronessee")
+    found = read(tmp_path, data)
     assert found.classes == ("swimmer", "boat", "jetski", "life_saving_appliances", "buoy")
     assert (len(found.images), sum(len(image.labels) for image in found.images)) == (1547, 9630)
     with_meta = sum(image["meta"] is not None for image in data["images"])
@@ -83,7 +83,7 @@ def test_every_shape_of_seadronessees_metadata(real, tmp_path):
 
 
 def test_hituav_as_published(real):
-    found = read_split(real("hit_uav"), "val", "hituav")
+    found = read_split(real("hit_uav"), "val")
     assert found.classes == ("Person", "Car", "Bicycle", "OtherVehicle")
     assert sum((image.labels == IGNORED).sum() for image in found.images) == 7
     first = found.images[0]

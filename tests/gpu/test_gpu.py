@@ -75,6 +75,22 @@ def test_a_loss_that_cannot_be_recorded_trains_without_graphs(scenes, tmp_path, 
     assert "without CUDA graphs" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "retinanet_starnet_steff",
+        "faster_rcnn_cpafpn_focaler",
+        "rtmdet_cpafpn_dhaifi",
+        "dino_starnet_steff_eaa",
+    ],
+)
+def test_hosts_train_and_detect_without_compiled_mmcv(name, scenes, tmp_path):
+    options = {"train_cfg.max_epochs": 1, "train_dataloader.num_workers": 0}
+    train(load_config(name, scenes, (256, 256), options, own_classes=True), tmp_path)
+    found = Detector(tmp_path / "last.pth", 0, "cuda")(scenes / "images/val/synthetic_0000.jpg")
+    assert found.class_names == ("swimmer", "boat") and np.isfinite(found.xyxy).all()
+
+
 def test_a_checkpoint_from_a_gpu_resumes_and_detects_as_on_a_cpu(scenes, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     train(tiny_config(scenes), tmp_path, precision="fp16")

@@ -1,7 +1,7 @@
 _base_ = "stretch_640.py"
 
 _dataset = dict(
-    layout="hituav",
+    layout="coco",
     data_root="data/hituav",
     metainfo=dict(classes=("Person", "Car", "Bicycle", "OtherVehicle")),
 )

@@ -1,7 +1,7 @@
 _base_ = "stretch_640.py"
 
 _dataset = dict(
-    layout="seadronessee",
+    layout="coco",
     data_root="data/seadronessee",
     metainfo=dict(classes=("swimmer", "boat", "jetski", "life_saving_appliances", "buoy")),
 )

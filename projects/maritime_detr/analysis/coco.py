@@ -7,16 +7,14 @@ import hotcoco
 import numpy as np
 
 from ..core.boxes import xyxy_to_xywh
-from ..core.detections import Detections
 from ..formats.records import IGNORED, ImageRecord
+from .matching import Pairs
 
 MAX_DETECTIONS = 100
 """COCO's limit for each image and class."""
 
 _ALL, _SMALL, _MEDIUM, _LARGE = range(4)
 _IOU_50, _IOU_75 = 0, 5
-
-Pairs = Sequence[tuple[ImageRecord, Detections]]
 
 
 def _mean(values: np.ndarray) -> float | None:

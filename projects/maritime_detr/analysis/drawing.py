@@ -1,5 +1,7 @@
 """Draws detections so that a 10 px swimmer is still easy to see in a 4K frame."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 
@@ -61,3 +63,23 @@ def draw_detections(image: np.ndarray, detections: Detections) -> np.ndarray:
         origin = left + line, top + line + height
         cv2.putText(canvas, text, origin, _FONT, font_scale, _BLACK, stroke, cv2.LINE_AA)
     return canvas
+
+
+def overlay_heat(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Colours the image by a map of values from 0 to 1, which is stretched over it."""
+    levels = cv2.resize((255 * heat).astype(np.uint8), image.shape[1::-1])
+    return cv2.addWeighted(image, 0.5, cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), 0.5, 0)
+
+
+def side_by_side(panels: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Images of one size in a row, each under its title."""
+    titled = []
+    for title, panel in panels.items():
+        width = panel.shape[1]
+        bar, gap = max(24, width // 30), max(2, width // 200)
+        framed = cv2.copyMakeBorder(panel, bar, 0, gap, gap, cv2.BORDER_CONSTANT, value=_BLACK)
+        scale = min(bar / 48, width / cv2.getTextSize(title, _FONT, 1, 2)[0][0])
+        origin, stroke = (2 * gap, int(0.72 * bar)), max(1, round(1.5 * scale))
+        cv2.putText(framed, title, origin, _FONT, scale, (255, 255, 255), stroke, cv2.LINE_AA)
+        titled.append(framed)
+    return np.hstack(titled)

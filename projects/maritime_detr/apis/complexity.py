@@ -13,7 +13,6 @@ from mmengine.config import Config
 from mmengine.model import revert_sync_batchnorm
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.flop_counter import FlopCounterMode
 
 from ..models.fold import fold
@@ -62,9 +61,10 @@ def count(cfg: Config, size_hw: Sequence[int] | None = None) -> Complexity:
 
     attention = [m for m in model.modules() if isinstance(m, SelfAttention | nn.MultiheadAttention)]
     unseen = {layer for module in attention for layer in module.modules()}
-    counted = nn.Conv2d | nn.ConvTranspose2d | nn.Linear | _BatchNorm | nn.LayerNorm
-    for module in model.modules():
-        if isinstance(module, counted) and module not in unseen:
+    for module in set(model.modules()) - unseen:
+        # thop goes by exact type, and so misses timm's norms that carry an activation.
+        is_norm = type(module) in (nn.BatchNorm2d, nn.LayerNorm)
+        if is_norm or isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
             module.register_forward_hook(charge)
 
     shapes = dict.fromkeys(("batch_input_shape", "img_shape", "ori_shape", "pad_shape"), size)

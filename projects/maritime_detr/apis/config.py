@@ -11,7 +11,9 @@ from mmengine.registry import init_default_scope
 
 from ..core.configs import config_path
 from ..core.errors import InputError, first_line
+from ..formats.check import refuse_fatal
 from ..formats.layouts import read_split
+from ..formats.records import LabelSet
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 _STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
@@ -26,7 +28,7 @@ def config_errors(source: object) -> Iterator[None]:
         raise
     except (AssertionError, AttributeError, LookupError, NameError, SyntaxError) as error:
         raise InputError(f"{source}: {first_line(error).split('. Please check')[0]}") from error
-    except (FileNotFoundError, TypeError, ValueError) as error:
+    except (FileNotFoundError, ModuleNotFoundError, TypeError, ValueError) as error:
         raise InputError(f"{source}: {first_line(error)}") from error
 
 
@@ -74,16 +76,27 @@ def _set_data_root(cfg: Config, root: str) -> None:
         dataset["data_root"] = root
 
 
+def test_pipeline(cfg: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The steps that take a decoded image to the model."""
+    loader = cfg.get("test_dataloader") or cfg.get("val_dataloader")
+    steps = next((node["pipeline"] for node in nested_dicts(loader) if "pipeline" in node), None)
+    if steps is None:
+        raise InputError("the config has no test pipeline")
+    return [step for step in steps if "Load" not in step["type"]]
+
+
 def load_config(
     name: str | os.PathLike[str],
     data_root: str | os.PathLike[str] | None = None,
     size_hw: Sequence[int] | None = None,
     options: Mapping[str, Any] | None = None,
+    own_classes: bool = False,
 ) -> Config:
     """Reads a config file, or a shipped config by its name.
 
     Args:
         options: Values by dotted key, as `--cfg-options` gives them.
+        own_classes: Takes the layout and the classes from the data instead of the config.
     """
     path = os.fspath(name) if Path(name).is_file() else config_path(name)
     if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
@@ -95,6 +108,8 @@ def load_config(
         raise InputError(f"{path} defines no model; give a whole config, not one of its bases")
     if data_root is not None:
         _set_data_root(cfg, os.path.expanduser(data_root))
+    for dataset in own_datasets(cfg) if own_classes else []:
+        dataset.update(layout="auto", metainfo=None, drop_empty=False)
     if size_hw is not None:
         _set_input_size(cfg, size_hw)
     init_default_scope(cfg.setdefault("default_scope", "mmdet"))
@@ -108,14 +123,22 @@ def set_classes(cfg: Config, classes: Sequence[str]) -> None:
     for node in nested_dicts(cfg.model):
         if "num_classes" in node:
             node["num_classes"] = len(classes)
+        node.pop("classes_from_checkpoint", None)
+
+
+def read_labels(dataset: Mapping[str, Any]) -> LabelSet:
+    """The labels that a `DroneDataset`'s config points at, if they can be used."""
+    labels = read_split(dataset["data_root"], dataset["split"], dataset.get("layout", "auto"))
+    refuse_fatal(labels.faults, f"the {dataset['split']} split")
+    return labels
 
 
 def settle_classes(cfg: Config) -> None:
     """Checks the labels against the classes that the config pins, or takes the labels' own.
 
-    It reads the first data set's labels, so a wrong path fails before anything is built.
+    It reads the training and validation labels, so a wrong path fails before anything is built.
     """
-    for dataset in own_datasets(cfg)[:1]:
-        labels = read_split(dataset["data_root"], dataset["split"], dataset["layout"])
+    for dataset in own_datasets(cfg)[:2]:
+        labels = read_labels(dataset)
         pinned = (dataset.get("metainfo") or {}).get("classes")
         set_classes(cfg, labels.with_classes(pinned or labels.classes).classes)

@@ -4,16 +4,19 @@ import copy
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 
 from ..core.errors import InputError
 from ..engine import Runner
 from ..engine.checkpoint import description, read_checkpoint, stored_classes
-from ..formats.layouts import read_split
 from ..models.fold import fold
-from .config import config_errors, input_size, own_datasets, set_classes
+from .config import config_errors, input_size, own_datasets, read_labels, set_classes
 from .weights import load_exactly
+
+SCORES_FILE = "scores_{}.json"
+"""In the work directory, for each split."""
 
 _TRAINING_KEYS = (
     *("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler", "load_from"),
@@ -24,7 +27,7 @@ _TRAINING_KEYS = (
 def _choose_split(cfg: Config, split: str | None, classes: tuple[str, ...], out: bool) -> None:
     for dataset in own_datasets(cfg):
         dataset["split"] = split or dataset["split"]
-        labels = read_split(dataset["data_root"], dataset["split"], dataset["layout"])
+        labels = read_labels(dataset)
         if not labels.labelled and not out:
             raise InputError(f"{labels.source} has no boxes to score; add --out to save detections")
         set_classes(cfg, labels.with_classes(classes or labels.classes).classes)
@@ -36,13 +39,17 @@ def test(
     split: str | None = None,
     out: str | os.PathLike[str] | None = None,
     work_dir: str | os.PathLike[str] | None = None,
+    plots: str | os.PathLike[str] | None = None,
+    **scoring: Any,
 ) -> dict[str, float]:
     """Returns the metrics, under the checkpoint's classes.
 
     Args:
         split: "val" or "test"; by default, that of the config's `test_dataloader`.
         out: Where to write the detections as a COCO results list.
-        work_dir: Where to keep the log, if anywhere.
+        work_dir: Where to keep the log and every figure as JSON, if anywhere.
+        plots: Where to write the curves and the confusion matrix, if anywhere.
+        scoring: `max_detections` and `false_alarms`, as the metric takes them.
     """
     cfg, stored = copy.deepcopy(cfg), read_checkpoint(checkpoint)
     if split == "val":
@@ -55,10 +62,16 @@ def test(
         cfg.work_dir = os.fspath(work_dir or scratch)
         with config_errors(cfg.filename):
             _choose_split(cfg, split, stored_classes(stored), bool(out))
-            if out and cfg.test_evaluator.type == "maritime_detr.CocoMetric":
-                cfg.test_evaluator.results_file = os.fspath(out)
-            elif out:
-                raise InputError("--out needs maritime_detr.CocoMetric as the test_evaluator")
+            metric = cfg.test_evaluator
+            if isinstance(metric, dict) and metric["type"] == "maritime_detr.CocoMetric":
+                scores = Path(cfg.work_dir, SCORES_FILE.format(own_datasets(cfg)[0]["split"]))
+                files = {"results_file": out, "scores_file": scores, "plots_dir": plots}
+                metric.update({k: os.fspath(v) for k, v in files.items() if v}, **scoring)
+                metric["every_table"] = True
+            elif out or plots or scoring:
+                raise InputError(
+                    "these options need maritime_detr.CocoMetric as the test_evaluator"
+                )
             runner = Runner.from_cfg(cfg)
             runner.test_loop  # noqa: B018 (builds it)
         load_exactly(runner.detector, stored, f"{checkpoint} does not fit {cfg.filename}")

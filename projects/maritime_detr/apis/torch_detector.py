@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from mmdet.registry import MODELS
-from mmengine.config import ConfigDict
+from mmdet.structures import DetDataSample
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
@@ -14,12 +15,12 @@ from mmengine.registry import DefaultScope
 
 from ..core.detections import Detections
 from ..core.errors import InputError, first_line
-from ..engine.checkpoint import description, read_checkpoint, stored_classes
-from ..engine.hardware import autocast, choose_dtype
+from ..engine.checkpoint import read_checkpoint, stored_classes
+from ..engine.hardware import autocast, choose_dtype, to_channels_last
 from ..models import RTDETRHead
 from ..models.fold import fold
-from .config import config_errors, nested_dicts
-from .stored_model import vet
+from .config import config_errors, nested_dicts, test_pipeline
+from .stored_model import stored_config
 from .weights import load_exactly
 
 
@@ -28,6 +29,15 @@ def _usable_device(name: str | None) -> torch.device:
         return torch.empty(0, device=name or get_device()).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
+
+
+def for_inference(model: Any, device: torch.device, channels_last: bool) -> Any:
+    """The model folded, on the device and in its fastest memory layout."""
+    model = revert_sync_batchnorm(model)
+    fold(model)
+    if channels_last:
+        to_channels_last(model)
+    return model.to(device)
 
 
 class TorchDetector:
@@ -41,27 +51,18 @@ class TorchDetector:
         self, path: str | os.PathLike[str], device: str | None = None, precision: str = "fp32"
     ) -> None:
         checkpoint = read_checkpoint(path)
-        config = ConfigDict(description(checkpoint).get("config", {}))
-        if not config:
-            raise InputError(
-                f"{path} does not describe its model; use one from maritime-detr train"
-            )
+        config = stored_config(checkpoint, path)
         self.class_names = stored_classes(checkpoint)
         self.device = _usable_device(device)
         self.dtype = choose_dtype(precision, self.device)
 
-        loader = config.get("test_dataloader") or config.get("val_dataloader")
         with config_errors(path), DefaultScope.overwrite_default_scope("mmdet"):
-            steps = next(node["pipeline"] for node in nested_dicts(loader) if "pipeline" in node)
-            steps = [step for step in steps if "Load" not in step["type"]]
-            vet([config.model, steps], path)
-            self.pipeline = Compose([{"type": "mmdet.LoadImageFromNDArray"}, *steps])
-            self.model = revert_sync_batchnorm(MODELS.build(config.model))
-        load_exactly(self.model, checkpoint, f"{path} does not fit its own config")
-        fold(self.model)
-        self.model.to(self.device)
-        if config.get("channels_last"):
-            torch.nn.Module.to(self.model, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.pipeline = Compose(
+                [{"type": "mmdet.LoadImageFromNDArray"}, *test_pipeline(config)]
+            )
+            model = MODELS.build(config.model)
+        load_exactly(model, checkpoint, f"{path} does not fit its own config")
+        self.model = for_inference(model, self.device, config.channels_last)
 
         limits = [node.get("max_per_img") for node in nested_dicts(config.model.get("test_cfg"))]
         head = getattr(self.model, "bbox_head", None)
@@ -70,18 +71,19 @@ class TorchDetector:
             limits.append(head.num_queries)
         self.capacity: int = min(filter(None, limits), default=100)
 
+    def samples(self, images: Sequence[np.ndarray]) -> list[DetDataSample]:
+        """MMDetection's result for each BGR image."""
+        batch = pseudo_collate([self.pipeline({"img": image, "img_id": 0}) for image in images])
+        with autocast(self.device, self.dtype):
+            return self.model.test_step(batch)
+
+    def detections(self, sample: DetDataSample) -> Detections:
+        """One of `samples` as NumPy arrays."""
+        found = sample.pred_instances.detach().cpu()
+        xyxy, scores = found.bboxes.float().numpy(), found.scores.float().numpy()
+        return Detections(xyxy, scores, found.labels.numpy(), self.class_names)
+
     @torch.inference_mode()
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
         """Every detection in each BGR image, whatever its score."""
-        batch = pseudo_collate([self.pipeline({"img": image, "img_id": 0}) for image in images])
-        with autocast(self.device, self.dtype):
-            samples = self.model.test_step(batch)
-        return [
-            Detections(
-                found.bboxes.float().cpu().numpy(),
-                found.scores.float().cpu().numpy(),
-                found.labels.cpu().numpy(),
-                self.class_names,
-            )
-            for found in (sample.pred_instances for sample in samples)
-        ]
+        return [self.detections(sample) for sample in self.samples(images)]

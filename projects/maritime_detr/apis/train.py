@@ -36,6 +36,14 @@ class _StartHook(Hook):
             f"Training on {len(loader.dataset)} images, {len(loader)} steps an epoch, on {device} "
             f"in {precision}; writing to {runner.work_dir}"
         )
+        queries = getattr(getattr(runner.detector, "bbox_head", None), "num_queries", None)
+        if queries and hasattr(data := loader.dataset, "get_cat_ids"):
+            crowded = sum(len(data.get_cat_ids(index)) > queries for index in range(len(data)))
+            if crowded:
+                runner.logger.warning(
+                    f"{crowded} images hold more objects than the model's {queries} queries; "
+                    "raise model.bbox_head.num_queries and model.test_cfg.max_per_img to find all"
+                )
 
 
 def use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None) -> None:

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -14,6 +15,12 @@ _COMMANDS = {
     "train": "train a detector",
     "test": "score a checkpoint on a data set",
     "predict": "detect objects in images and folders",
+    "explain": "draw Grad-CAM heat maps",
+    "evaluate": "score any detector's results file",
+    "check-data": "report a data set's counts, sizes and faults",
+    "compare": "train and score several configs, or one of the papers' tables",
+    "gather": "make a table from finished runs",
+    "benchmark": "time inference, training or loading",
     "flops": "count parameters and operations",
     "demo": "train and run a small model on synthetic sea scenes",
 }
@@ -33,7 +40,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
-        module = importlib.import_module(f"{__name__}.{name}")
+        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -57,11 +64,18 @@ def _cause(error: Exception) -> str | None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     args = _parse(argv)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
+    # Notices to MMDetection's authors, which a user can do nothing about.
+    warnings.filterwarnings("ignore", ".*(is deprecated|in an upcoming release)")
+    warnings.filterwarnings("ignore", category=SyntaxWarning)
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except Exception as error:
         cause = _cause(error)
         if cause is None or os.environ.get("MARITIME_DETR_DEBUG"):

@@ -10,12 +10,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint")
     parser.add_argument("--split", choices=["val", "test"], help="default: the config's, val")
     parser.add_argument("--out", metavar="FILE", help="write a COCO results list")
-    parser.add_argument("--work-dir", metavar="DIR", help="keep the log and the metrics here")
-    options.add_run_options(parser)
+    parser.add_argument(
+        "--work-dir", metavar="DIR", help="keep the log and scores_<split>.json here"
+    )
+    options.add_scoring_options(parser)
+    options.add_config_options(parser)
+    options.add_launcher(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    cfg = options.run_config(args)
+    cfg = options.configured(args.config, args)
     from ..apis.test import test
 
-    test(cfg, args.checkpoint, args.split, args.out, args.work_dir)
+    scoring = options.scoring_settings(args)
+    test(cfg, args.checkpoint, args.split, args.out, args.work_dir, args.plots, **scoring)

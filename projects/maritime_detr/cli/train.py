@@ -38,11 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--load-parts", nargs="+", metavar="PART", help="load only these, such as backbone"
     )
     parser.add_argument("--seed", type=int, help="instead of the config's")
-    options.add_run_options(parser)
+    options.add_config_options(parser)
+    options.add_launcher(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    cfg = options.run_config(args)
+    cfg = options.configured(args.config, args)
     from ..apis.train import train
 
     given = {

@@ -16,6 +16,7 @@ def install() -> None:
         "mmcv.ops.roi_align": ops.mend_roi_align,
         "mmcv.ops.focal_loss": ops.mend_focal_loss,
         "mmcv.ops.multi_scale_deform_attn": ops.mend_deformable_attention,
+        "mmengine.utils.package_utils": packages.mend_lookups,
         "mmengine.config.config": packages.mend_lookups,
         "mmengine.hub.hub": packages.mend_lookups,
         "mmengine.runner.checkpoint": checkpoints.mend_loader,

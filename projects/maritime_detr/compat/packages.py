@@ -16,6 +16,6 @@ def _installed_path(package: str) -> str:
 
 
 def mend_lookups(module: Any) -> None:
-    """Replaces the two package look-ups in an MMEngine module that imported them by name."""
+    """Replaces the two package look-ups in the MMEngine module that defines or imported them."""
     module.is_installed = _is_installed
     module.get_installed_path = _installed_path

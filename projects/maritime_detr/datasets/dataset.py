@@ -8,7 +8,7 @@ from mmengine.logging import print_log
 
 from ..core.boxes import clip, xywh_to_xyxy
 from ..core.errors import InputError
-from ..formats.check import find_faults, summarise
+from ..formats.check import find_faults, refuse_fatal, summarise
 from ..formats.layouts import read_split
 from ..formats.records import ImageRecord
 from ..registry import DATASETS
@@ -38,11 +38,20 @@ class DroneDataset(BaseDetDataset):
     labels.
 
     Args:
-        layout: A key of `formats.layouts.LAYOUTS`.
+        layout: "auto", or a key of `formats.layouts.LAYOUTS`.
         split: "train", "val" or "test".
+        drop_empty: Leaves out the images without objects, as MSO-DETR does with AFO.
     """
 
-    def __init__(self, data_root: str, layout: str, split: str, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        data_root: str,
+        split: str,
+        layout: str = "auto",
+        drop_empty: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self.drop_empty = drop_empty
         self.layout = layout
         self.split = split
         super().__init__(data_root=str(data_root), **kwargs)
@@ -51,11 +60,13 @@ class DroneDataset(BaseDetDataset):
         labels = read_split(self.data_root, self.split, self.layout)
         labels = labels.with_classes(self._metainfo.get("classes") or labels.classes)
         faults = find_faults(labels)
-        if fatal := summarise(fault for fault in faults if fault.fatal):
-            raise InputError(f"the {self.split} split cannot be used: {'; '.join(fatal)}")
+        refuse_fatal(faults, f"the {self.split} split")
         if not labels.labelled and not self.test_mode:
             raise InputError(f"{labels.source} has no boxes to train on")
         for line in summarise(faults):
             print_log(f"{self.split} split: {line}", "current", logging.WARNING)
         self._metainfo.update(classes=labels.classes, category_ids=labels.category_ids)
-        return [_data_info(record) for record in labels.images]
+        images = [im for im in labels.images if not (self.drop_empty and im.crowd.all())]
+        if dropped := len(labels.images) - len(images):
+            print_log(f"{self.split} split: {dropped} images without objects left out", "current")
+        return [_data_info(record) for record in images]

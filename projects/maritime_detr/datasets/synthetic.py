@@ -108,6 +108,9 @@ def write_scenes(root: Path, counts: Mapping[str, int], seed: int = 0) -> None:
             "info": {"description": "synthetic sea scenes"},
             "categories": [{"id": i + 1, "name": name} for i, name in enumerate(CLASSES)],
             "images": images,
-            "annotations": [{"id": i + 1, **box} for i, box in enumerate(boxes)],
+            "annotations": [
+                {"id": i + 1, **box, "area": box["bbox"][2] * box["bbox"][3], "iscrowd": 0}
+                for i, box in enumerate(boxes)
+            ],
         }
         write_json(root / "annotations" / f"instances_{split}.json", labels)

@@ -1,7 +1,7 @@
 """The checkpoint format: MMEngine's layout, with the config as plain data instead of Python text.
 
 `state_dict` holds the weights to use, which are the averaged ones if there is an average.
-`meta["maritime_detr"]` holds `format_version`, `config` and `loop`.
+`meta["maritime_detr"]` holds `format_version`, the config's `name`, `config` and `loop`.
 """
 
 import os

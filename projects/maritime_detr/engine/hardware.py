@@ -3,8 +3,10 @@
 import ctypes
 import os
 import platform
+from typing import Any
 
 import torch
+from torch import nn
 
 from ..core.errors import InputError
 
@@ -45,19 +47,36 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 
 
 def reuse_freed_memory() -> None:
-    """Makes glibc keep freed memory for the next tensor, for the rest of the process.
+    """Without a GPU, makes glibc keep freed memory for the next tensor, from now on.
 
     By default every large CPU tensor is fresh pages from the kernel, and faulting them in takes
     about a sixth of a training step.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
-def loader_workers(device: torch.device) -> int:
-    """How many loader processes to start. On a CPU they compete with the network for cores."""
+def to_channels_last(model: nn.Module) -> None:
+    """Lays the kernels out channels-last; convolutions then give their outputs that layout too."""
+    for parameter in model.parameters():
+        if parameter.dim() == 4:
+            parameter.data = parameter.data.to(memory_format=torch.channels_last)
+
+
+def with_loader_defaults(loader: dict[str, Any], device: torch.device) -> dict[str, Any]:
+    """Fills in a loader's workers and pinning. On a CPU, workers take cores from the network."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     share = (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    return min(_MOST_WORKERS, share // 8 if device.type == "cpu" else max(1, share - 1))
+    workers = min(_MOST_WORKERS, share // 8 if device.type == "cpu" else max(1, share - 1))
+    loader = {"num_workers": workers, "pin_memory": device.type == "cuda", **loader}
+    persistent = loader.get("persistent_workers", True) and loader["num_workers"] > 0
+    return {**loader, "persistent_workers": persistent}
+
+
+def device_name() -> str:
+    """The GPU or CPU that torch will use, to print beside a timing."""
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    return f"{torch.get_num_threads()} threads of an {platform.machine()} CPU"

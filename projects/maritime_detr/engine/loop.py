@@ -18,7 +18,7 @@ from ..registry import LOOPS
 from .budget import Budget
 
 _SAVED_BYTES_PER_S = 150e6
-_EXIT_S = 2.0
+_EXIT_S = 3.0
 
 
 @dataclass
@@ -27,6 +27,10 @@ class _Part:
 
     sampler: Any
     part: slice
+
+    @property
+    def dataset(self) -> Any:
+        return self.sampler.dataset  # MMDetection's batch samplers look images up in it
 
     def __len__(self) -> int:
         return len(range(0, len(self.sampler), self.part.step or 1))

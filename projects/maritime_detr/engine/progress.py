@@ -2,11 +2,14 @@
 
 import math
 import time
+from pathlib import Path
 from typing import Any
 
+from mmengine.dist import master_only
 from mmengine.hooks import LoggerHook
 from mmengine.runner import Runner
 
+from ..analysis.plots import plot_training
 from ..registry import HOOKS
 
 _HISTORY = 10_000
@@ -14,10 +17,13 @@ _HISTORY = 10_000
 
 @HOOKS.register_module()
 class ProgressHook(LoggerHook):
-    """MMEngine's logger by the clock, with a time left that respects the run's budget."""
+    """MMEngine's logger by the clock, with a time left that respects the run's budget.
+
+    It ends by drawing `training_curves.png`.
+    """
 
     def __init__(self, interval_s: float = 10, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(log_metric_by_epoch=False, **kwargs)
         self.interval_s = interval_s
         self._logged_at = -math.inf
 
@@ -38,6 +44,11 @@ class ProgressHook(LoggerHook):
         values, line = runner.log_processor.get_log_after_iter(runner, batch_idx, "train")
         runner.logger.info(line)
         runner.visualizer.add_scalars(values, step=runner.iter + 1, file_path=self.json_log_path)
+
+    @master_only
+    def after_train(self, runner: Runner) -> None:
+        work_dir = Path(runner.work_dir)
+        plot_training({work_dir.name: work_dir}, work_dir / "training_curves.png")
 
     def after_val_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
         if self._due():

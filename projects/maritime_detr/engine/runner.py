@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from mmengine import dist
 from mmengine.device import get_device
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from mmengine.runner import Runner as StockRunner
 from mmengine.runner.checkpoint import weights_to_cpu
 from torch import nn
@@ -21,7 +21,7 @@ from ..core.errors import InputError, some_of
 from ..registry import RUNNERS
 from . import checkpoint as files
 from .cuda_graphs import GraphedTrainStep, can_record
-from .hardware import loader_workers, reuse_freed_memory
+from .hardware import reuse_freed_memory, to_channels_last, with_loader_defaults
 from .loop import TrainLoop
 
 
@@ -75,6 +75,10 @@ class Runner(StockRunner):
         with self._to_log_file_only():
             return super().build_optim_wrapper(optim_wrapper)
 
+    def dump_config(self) -> None:
+        if self._train_loop is not None:  # a test must not replace the config of the training run
+            super().dump_config()
+
     def get_hooks_info(self) -> str:
         return ", ".join(type(hook).__name__ for hook in self.hooks)
 
@@ -82,16 +86,17 @@ class Runner(StockRunner):
         if self.launcher == "pytorch" and get_device() == "cpu" and not dist.is_distributed():
             torch.distributed.init_process_group("gloo")  # MMEngine would ask for a GPU first
         super().setup_env(env_cfg)
-        if get_device() == "cpu":
-            reuse_freed_memory()
+        reuse_freed_memory()
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: Any) -> nn.Module:
         if self.cfg.get("channels_last"):
-            nn.Module.to(model, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            to_channels_last(model)
         if self.distributed and get_device() == "cpu":
             unused = self.cfg.get("find_unused_parameters", False)
             return MMDistributedDataParallel(
-                module=model, broadcast_buffers=False, find_unused_parameters=unused
+                module=revert_sync_batchnorm(model),
+                broadcast_buffers=False,
+                find_unused_parameters=unused,
             )
         with self._to_log_file_only():
             return super().wrap_model(model_wrapper_cfg, model)
@@ -99,10 +104,7 @@ class Runner(StockRunner):
     @staticmethod
     def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(dataloader, dict):
-            workers = dataloader.get("num_workers", loader_workers(torch.device(get_device())))
-            defaults = {"num_workers": workers, "persistent_workers": True}
-            dataloader = {**defaults, "pin_memory": get_device() == "cuda", **dataloader}
-            dataloader["persistent_workers"] &= workers > 0
+            dataloader = with_loader_defaults(dataloader, torch.device(get_device()))
         return StockRunner.build_dataloader(dataloader, *args, **kwargs)
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
@@ -132,6 +134,7 @@ class Runner(StockRunner):
             "dataset_meta": self.train_dataloader.dataset.metainfo,
             "maritime_detr": {
                 "format_version": files.FORMAT_VERSION,
+                "name": Path(self.cfg.filename or "config").stem,
                 "config": self.cfg.to_dict(),
                 "loop": progress,
             },

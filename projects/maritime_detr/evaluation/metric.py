@@ -1,13 +1,17 @@
 """Connects MMEngine's evaluation to `analysis`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from mmdet.evaluation import CocoMetric as StockCocoMetric
 from mmengine.logging import print_log
-from terminaltables import AsciiTable
 
-from ..analysis.coco import MAX_DETECTIONS, Pairs, score_coco
+from ..analysis.coco import MAX_DETECTIONS
+from ..analysis.evaluation import Evaluation
+from ..analysis.matching import Pairs
+from ..analysis.plots import plot_evaluation
+from ..analysis.rescue import FALSE_ALARMS
 from ..core.detections import Detections
 from ..core.errors import InputError
 from ..core.files import write_json
@@ -15,36 +19,46 @@ from ..formats.results import to_results
 from ..registry import METRICS
 
 _STOCK_KEYS = {
-    "mAP": "bbox_mAP",
-    "mAP50": "bbox_mAP_50",
-    "mAP75": "bbox_mAP_75",
-    "mAP_small": "bbox_mAP_s",
-    "mAP_medium": "bbox_mAP_m",
-    "mAP_large": "bbox_mAP_l",
+    "mAP": "coco/bbox_mAP",
+    "mAP50": "coco/bbox_mAP_50",
+    "mAP75": "coco/bbox_mAP_75",
+    "mAP_small": "coco/bbox_mAP_s",
+    "mAP_medium": "coco/bbox_mAP_m",
+    "mAP_large": "coco/bbox_mAP_l",
 }
 
 
 @METRICS.register_module()
 class CocoMetric(StockCocoMetric):
-    """MMDetection's `coco/bbox_mAP` figures, unrounded, for a `DroneDataset`.
+    """MMDetection's `coco/bbox_mAP` figures, unrounded, and the papers' as `paper/...`.
 
-    The labels arrive with each sample, so `PackDetInputs` must list "record" in its `meta_keys`.
+    The labels arrive with each sample of a `DroneDataset`, so `PackDetInputs` must list "record"
+    in its `meta_keys`.
 
     Args:
         max_detections: How many detections count for each image and class.
+        false_alarms: The rates, for each image, at which to report recall.
+        every_table: Logs the papers' and the rescuer's tables beside COCO's.
         results_file: Where to write the COCO results list, if anywhere.
+        scores_file: Where to write every figure as JSON, if anywhere.
+        plots_dir: Where to write the curves and the confusion matrix, if anywhere.
     """
 
     def __init__(
         self,
         max_detections: int = MAX_DETECTIONS,
+        false_alarms: Sequence[float] = FALSE_ALARMS,
+        every_table: bool = False,
         results_file: str | None = None,
-        collect_device: str = "cpu",
-        prefix: str | None = None,
+        scores_file: str | None = None,
+        plots_dir: str | None = None,
     ) -> None:
-        super().__init__(collect_device=collect_device, prefix=prefix)
-        self.max_detections = max_detections
-        self.results_file = results_file
+        # "gpu" gathers over the process group, on CPUs too; "cpu" needs a shared disk.
+        super().__init__(collect_device="gpu")
+        self.prefix = None  # the keys carry their own
+        self.max_detections, self.false_alarms = max_detections, false_alarms
+        self.every_table = every_table
+        self.results_file, self.scores_file, self.plots_dir = results_file, scores_file, plots_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         classes = tuple(self.dataset_meta["classes"])
@@ -62,28 +76,21 @@ class CocoMetric(StockCocoMetric):
     def compute_metrics(self, results: Pairs) -> dict[str, float]:
         # A distributed sampler repeats images to even out the processes.
         pairs = list({image.id: (image, found) for image, found in results}.values())
-        classes = self.dataset_meta["classes"]
         if self.results_file:
             write_json(self.results_file, to_results(pairs, self.dataset_meta["category_ids"]))
-            print_log(
-                f"Wrote the detections in {len(pairs)} images to {self.results_file}", "current"
-            )
-        scores = score_coco(pairs, len(classes), self.max_detections)
-        overall = scores.summary()
-        if overall["mAP"] is None:
+            print_log(f"Wrote the detections to {self.results_file}", "current")
+        if all(image.crowd.all() for image, _ in pairs):
             print_log("These images have no labelled objects, so there is no score.", "current")
             return {}
 
-        rows = {name: scores.summary(label) for label, name in enumerate(classes)}
-        table = [["class", *overall]] + [
-            [name, *("-" if value is None else f"{value:.3f}" for value in figures.values())]
-            for name, figures in [*rows.items(), ("all", overall)]
-        ]
-        print_log(
-            f"COCO metrics on {len(pairs)} images, at most {self.max_detections} detections for "
-            f"each image and class\n{AsciiTable(table).table}",
-            "current",
-        )
-        return {
-            key: value for name, key in _STOCK_KEYS.items() if (value := overall[name]) is not None
-        }
+        classes = self.dataset_meta["classes"]
+        evaluation = Evaluation(pairs, classes, self.max_detections, self.false_alarms)
+        print_log(evaluation.text() if self.every_table else evaluation.coco_text(), "current")
+        if self.scores_file:
+            write_json(self.scores_file, evaluation.as_dict())
+        if self.plots_dir:
+            plot_evaluation(evaluation, Path(self.plots_dir))
+        coco = evaluation.coco.summary()
+        metrics = {key: coco[name] for name, key in _STOCK_KEYS.items()}
+        metrics |= {f"paper/{name}": value for name, value in evaluation.paper.summary().items()}
+        return {key: v for key, v in metrics.items() if v is not None} | {"images": len(pairs)}

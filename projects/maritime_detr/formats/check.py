@@ -45,8 +45,8 @@ def _check_image(record: ImageRecord) -> Fault | None:
 
 def find_faults(labels: LabelSet) -> list[Fault]:
     """The faults that reading found, and those of the image files."""
-    if not labels.images:
-        return [*labels.faults, Fault("split without images", str(labels.source), fatal=True)]
+    if not labels.images and not labels.faults:
+        return [Fault("split without images", str(labels.source), fatal=True)]
     return [*labels.faults, *filter(None, map(_check_image, labels.images))]
 
 
@@ -59,3 +59,9 @@ def summarise(faults: Iterable[Fault]) -> list[str]:
         f"{kind}: {where[0]}" + (f" and {len(where) - 1} more" if len(where) > 1 else "")
         for kind, where in places.items()
     ]
+
+
+def refuse_fatal(faults: Iterable[Fault], subject: object) -> None:
+    """Raises if any of the faults is fatal."""
+    if fatal := summarise(fault for fault in faults if fault.fatal):
+        raise InputError(f"{subject} cannot be used: {'; '.join(fatal)}; check-data lists them all")

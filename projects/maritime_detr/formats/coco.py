@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,10 @@ from typing import Any
 from ..core.errors import InputError
 from .folders import SPLIT_NAMES, ImageFinder
 from .records import IGNORED, Fault, LabelSet, Splits, make_record
+from .telemetry import describe_flight
+
+# Categories that mark regions to ignore: SeaDronesSee's, HIT-UAV's, and converted VisDrone's.
+_IGNORED_NAMES = {"ignored", "dontcare", "ignored regions"}
 
 
 def read_json(path: Path) -> Any:
@@ -29,22 +33,11 @@ def image_id(value: Any) -> int | str:
     return int(text) if text.isdecimal() and str(int(text)) == text else value
 
 
-def read_coco(
-    path: Path,
-    image_folders: Iterable[Path],
-    ignored_names: Collection[str] = (),
-    describe: Callable[[dict[str, Any]], dict[str, Any]] = lambda image: {},
-) -> LabelSet:
-    """Reads one annotation file. Classes are ordered by category id, and images by theirs.
-
-    Args:
-        image_folders: Where the images may be.
-        ignored_names: Categories that mark regions to ignore and are no class.
-        describe: Gives an image's optional `ImageRecord` fields from its entry.
-    """
+def read_coco(path: Path, image_folders: Iterable[Path] = ()) -> LabelSet:
+    """Reads one annotation file. Classes are ordered by category id, and images by theirs."""
     data = read_json(path)
     try:
-        return _parse(path, data, ImageFinder(image_folders), ignored_names, describe)
+        return _parse(path, data, ImageFinder([*image_folders] or [path.parent]))
     except InputError:
         raise
     except KeyError as error:
@@ -53,13 +46,7 @@ def read_coco(
         raise InputError(f"{path} is not COCO labels: {error}") from error
 
 
-def _parse(
-    path: Path,
-    data: dict[str, Any],
-    finder: ImageFinder,
-    ignored_names: Collection[str],
-    describe: Callable[[dict[str, Any]], dict[str, Any]],
-) -> LabelSet:
+def _parse(path: Path, data: dict[str, Any], finder: ImageFinder) -> LabelSet:
     annotations = data.get("annotations") or data.get("annotation") or []  # the second: HIT-UAV
     names = {int(category["id"]): str(category["name"]) for category in data["categories"]}
     used = {int(annotation["category_id"]) for annotation in annotations}
@@ -69,7 +56,7 @@ def _parse(
     parents = {c.get("supercategory") for c in data["categories"] if int(c["id"]) != 0}
     if 0 not in used and parents == {names.get(0, "")}:
         names.pop(0, None)
-    ids = sorted(i for i, name in names.items() if name not in ignored_names)
+    ids = sorted(i for i, name in names.items() if name.lower() not in _IGNORED_NAMES)
     classes = tuple(names[i] for i in ids)
     if len(set(classes)) < len(classes):
         raise InputError(f"{path} lists the class {max(classes, key=classes.count)} twice")
@@ -92,13 +79,14 @@ def _parse(
         file = finder.find(entry.get("filename") or entry["file_name"])  # the first: HIT-UAV
         size_hw = int(float(entry["height"])), int(float(entry["width"]))
         record = make_record(key, file, size_hw, rows.pop(key, []), faults)
-        images[key] = replace(record, **describe(entry))
+        images[key] = replace(record, **describe_flight(entry))
     faults += [Fault("boxes of an unlisted image", f"{path}, image {key}", True) for key in rows]
     ordered = [images[key] for key in sorted(images, key=lambda key: (isinstance(key, str), key))]
-    return LabelSet(path, classes, tuple(ids), ordered, bool(annotations), faults)
+    ignored_ids = tuple(names.keys() - set(ids))
+    return LabelSet(path, classes, tuple(ids), ordered, bool(annotations), faults, ignored_ids)
 
 
-def locate_coco(root: Path) -> dict[str, tuple[Path, list[Path]]]:
+def _locate(root: Path) -> dict[str, tuple[Path, list[Path]]]:
     """Each split's annotation file under `root`, with the folders where its images may be."""
     patterns = (
         "annotations/instances_{}.json",
@@ -106,6 +94,7 @@ def locate_coco(root: Path) -> dict[str, tuple[Path, list[Path]]]:
         "annotations/instances_{}*.json",
         "{}/_annotations.coco.json",
         "{}/annotations.json",
+        "instances_{}.json",
         "{}.json",
     )
     located = {}
@@ -122,9 +111,7 @@ def locate_coco(root: Path) -> dict[str, tuple[Path, list[Path]]]:
     return located
 
 
-def find_splits(root: Path, **dialect: Any) -> Splits:
-    """Readers for the COCO files under `root`; `dialect` goes to `read_coco`."""
-    return {
-        split: partial(read_coco, file, folders, **dialect)
-        for split, (file, folders) in locate_coco(root).items()
-    }
+def find_splits(root: Path) -> Splits:
+    """Readers for the files under `root`, or under `compressed/`, as SeaDronesSee may unpack."""
+    located = _locate(root) or _locate(root / "compressed")
+    return {split: partial(read_coco, *place) for split, place in located.items()}

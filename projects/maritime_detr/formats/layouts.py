@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from . import coco, hituav, seadronessee
+from . import afo, coco, visdrone, yolo
 from .records import LabelSet, Splits
 
 
@@ -18,24 +18,42 @@ class Layout(NamedTuple):
 
 
 LAYOUTS = {
-    "seadronessee": Layout(
-        seadronessee.find_splits, "annotations/instances_{split}.json and images/{split}/"
-    ),
-    "hituav": Layout(hituav.find_splits, "annotations/{split}.json and {split}/"),
-    "coco": Layout(coco.find_splits, "annotations/instances_{split}.json and images/{split}/"),
+    "afo": Layout(afo.find_splits, "PART_1/PART_1/ with its list of {split} images"),
+    "visdrone": Layout(visdrone.find_splits, "VisDrone2019-DET-{split}/"),
+    "coco": Layout(coco.find_splits, "annotations/[instances_]{split}.json and the images"),
+    "yolo": Layout(yolo.find_splits, "a data.yaml that names the classes and the {split} images"),
 }
+"""In the order in which "auto" tries them. SeaDronesSee and HIT-UAV are "coco"."""
+
+_ANY = "COCO labels (annotations/{split}.json), a YOLO data.yaml, AFO or VisDrone"
 
 
-def read_split(root: str | os.PathLike[str], split: str, layout: str) -> LabelSet:
-    """Reads the "train", "val" or "test" labels under `root`."""
+def _advice(layout: str, split: str) -> str:
+    expects = LAYOUTS[layout].expects if layout in LAYOUTS else _ANY
+    return f"point --data-root at the folder that holds {expects.format(split=split)}"
+
+
+def recognise(root: str | os.PathLike[str], layout: str = "auto") -> tuple[str, Splits]:
+    """The layout's name and a reader for each split under `root`, of which there may be none."""
     folder = Path(root).expanduser()
-    if layout not in LAYOUTS:
-        raise InputError(f"unknown layout {layout!r}; the layouts are {', '.join(LAYOUTS)}")
-    expects = LAYOUTS[layout].expects.format(split=split)
-    advice = f"point --data-root at the folder that holds {expects}"
+    if layout != "auto" and layout not in LAYOUTS:
+        raise InputError(f"unknown layout {layout!r}; it is auto, {', '.join(LAYOUTS)}")
     if not folder.is_dir():
-        raise InputError(f"no data set at {folder}; {advice}")
-    splits = LAYOUTS[layout].find_splits(folder)
+        raise InputError(f"no data set at {folder}; {_advice(layout, 'train')}")
+    for name in LAYOUTS if layout == "auto" else [layout]:
+        if splits := LAYOUTS[name].find_splits(folder):
+            return name, splits
+    return layout, {}
+
+
+def missing_split(root: str | os.PathLike[str], split: str, layout: str) -> str:
+    """The message for a split that is not there."""
+    return f"{root} has no {split} labels; {_advice(layout, split)}"
+
+
+def read_split(root: str | os.PathLike[str], split: str, layout: str = "auto") -> LabelSet:
+    """Reads the "train", "val" or "test" labels under `root`."""
+    name, splits = recognise(root, layout)
     if split not in splits:
-        raise InputError(f"{folder} has no {split} labels; {advice}")
+        raise InputError(missing_split(root, split, name))
     return splits[split]()

@@ -55,6 +55,7 @@ class LabelSet:
         source: The file or folder that the labels came from.
         category_ids: The data set's own id of each class.
         labelled: False for a test split whose boxes are withheld.
+        ignored_ids: The ids of categories that mark regions to ignore and are no class.
     """
 
     source: Path
@@ -63,6 +64,7 @@ class LabelSet:
     images: list[ImageRecord]
     labelled: bool = True
     faults: list[Fault] = field(default_factory=list)
+    ignored_ids: tuple[int, ...] = ()
 
     def with_classes(self, classes: Sequence[str]) -> "LabelSet":
         """The same labels with their classes in the given order; other classes are refused."""

@@ -1,11 +1,16 @@
 """COCO results lists, which are also what SeaDronesSee's server takes as a submission."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
-from ..core.boxes import xyxy_to_xywh
+import numpy as np
+
+from ..core.boxes import xywh_to_xyxy, xyxy_to_xywh
 from ..core.detections import Detections
-from .records import ImageRecord
+from ..core.errors import InputError, some_of
+from .coco import read_json
+from .records import IGNORED, ImageRecord, LabelSet
 
 
 def to_results(
@@ -21,4 +26,46 @@ def to_results(
             found.labels.tolist(),
             strict=True,
         )
+    ]
+
+
+def _look_up(keys: list[Any], known: dict[Any, int], complaint: str) -> np.ndarray:
+    if unknown := [key for key in dict.fromkeys(keys) if key not in known]:
+        raise InputError(complaint.format(some_of(unknown)))
+    return np.array([known[key] for key in keys], int)
+
+
+def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detections]]:
+    """Every labelled image with its detections, of which it may have none."""
+    entries = read_json(path)
+    try:
+        if not isinstance(entries, list):
+            raise TypeError("it is not a list")
+        image_ids = [str(entry["image_id"]) for entry in entries]
+        category_ids = [int(entry["category_id"]) for entry in entries]
+        scores = np.array([entry["score"] for entry in entries], float)
+        xywh = np.array([entry["bbox"] for entry in entries], float).reshape(len(entries), 4)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a list of image_id, category_id, bbox and score: {error}"
+        ) from error
+    if not (np.isfinite(xywh).all() and np.isfinite(scores).all()):
+        raise InputError(f"{path} has boxes or scores that are not finite")
+
+    indices = {str(image.id): index for index, image in enumerate(labels.images)}
+    images = _look_up(image_ids, indices, "the results are of images that the labels lack: {}")
+    label_of = dict.fromkeys(labels.ignored_ids, IGNORED)
+    label_of |= {category: label for label, category in enumerate(labels.category_ids)}
+    complaint = (
+        f"the results have category {{}}; the labels' are {some_of(labels.category_ids, 12)}"
+    )
+    classes = _look_up(category_ids, label_of, complaint)
+
+    order = np.lexsort((-scores, images))
+    order = order[classes[order] != IGNORED]
+    bounds = np.searchsorted(images[order], np.arange(1, len(labels.images)))
+    xyxy = xywh_to_xyxy(xywh)
+    return [
+        (image, Detections(xyxy[rows], scores[rows], classes[rows], labels.classes))
+        for image, rows in zip(labels.images, np.split(order, bounds), strict=True)
     ]

@@ -2,6 +2,7 @@
 
 from .backbones.resnet import ResNetD
 from .backbones.starnet import StarNet
+from .backbones.timm import TimmBackbone
 from .heads.rtdetr_head import RTDETRHead
 from .layers.csp import DilatedCSP, RepC3
 from .layers.dhsa import DHSA
@@ -36,5 +37,6 @@ __all__ = [
     "RepC3",
     "ResNetD",
     "StarNet",
+    "TimmBackbone",
     "VarifocalLoss",
 ]

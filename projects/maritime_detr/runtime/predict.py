@@ -2,17 +2,17 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from ..analysis.drawing import draw_detections
+from ..analysis.drawing import draw_detections, overlay_heat, side_by_side
 from ..core.detections import Detections
 from ..core.errors import InputError
 from ..core.files import write_json
@@ -20,6 +20,16 @@ from ..core.images import read_image, write_image
 from .sources import Source
 
 _IN_FLIGHT = 4  # images being decoded, and as many being drawn
+
+
+class View(NamedTuple):
+    """What one model makes of an image. `heat` is a map from 0 to 1, of any size."""
+
+    detections: Detections
+    heat: np.ndarray | None = None
+
+
+Viewer = Callable[[np.ndarray], View]
 
 
 @dataclass
@@ -47,12 +57,15 @@ def _rows(source: Path, found: Detections) -> Iterator[dict[str, Any]]:
         yield {"source": str(source), "frame": 0, "label": label, "score": score, "xyxy": xyxy}
 
 
-def _save_drawing(path: Path, image: np.ndarray, found: Detections) -> None:
-    write_image(path, draw_detections(image, found))
+def _save_drawing(path: Path, image: np.ndarray, views: Mapping[str, View]) -> None:
+    panels = {"input": image} if any(view.heat is not None for view in views.values()) else {}
+    for model, (found, heat) in views.items():
+        panels[model] = draw_detections(image if heat is None else overlay_heat(image, heat), found)
+    write_image(path, side_by_side(panels) if len(panels) > 1 else panels.popitem()[1])
 
 
 def predict_files(
-    detect: Callable[[np.ndarray], Detections],
+    viewers: Mapping[str, Viewer],
     sources: Sequence[Source],
     out_dir: Path,
     draw: bool = True,
@@ -71,13 +84,15 @@ def predict_files(
                     tqdm.write(f"skipped: {error}", sys.stderr)
                     outcome.skipped.append(source.path)
                     continue
-                found = detect(image)
-                if found.saturated:
-                    tqdm.write(f"{source.path}: saturated; objects may be missing", sys.stderr)
-                outcome.rows += _rows(source.path, found)
+                views = {model: view(image) for model, view in viewers.items()}
+                for model, (found, _) in views.items():
+                    if found.saturated:
+                        tqdm.write(f"{source.path}: saturated; objects may be missing", sys.stderr)
+                    which = {"model": model} if len(views) > 1 else {}
+                    outcome.rows += (which | row for row in _rows(source.path, found))
                 outcome.done.append(source.path)
                 if draw:
-                    drawings.append(pool.submit(_save_drawing, source.output, image, found))
+                    drawings.append(pool.submit(_save_drawing, source.output, image, views))
                 if len(drawings) > _IN_FLIGHT:
                     drawings.popleft().result()
             for drawing in drawings:

@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from mmdet.utils import OptMultiConfig
 from mmengine.model import BaseModule
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from ...registry import MODELS
+from .freezing import apply_freezing
 
 # The first stage's width, which doubles with each stage, and the blocks in each.
 ARCHITECTURES = {
@@ -101,10 +101,5 @@ class StarNet(BaseModule):
 
     def train(self, mode: bool = True) -> "StarNet":
         super().train(mode)
-        for part in [self.stem, *self.stages][: self.frozen_stages + 1]:
-            part.eval().requires_grad_(False)
-        if self.norm_eval:
-            for module in self.modules():
-                if isinstance(module, _BatchNorm):
-                    module.eval()
+        apply_freezing(self, [self.stem, *self.stages][: self.frozen_stages + 1], self.norm_eval)
         return self

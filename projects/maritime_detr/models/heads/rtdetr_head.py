@@ -1,7 +1,7 @@
 """The head that all three detectors share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from mmdet.registry import MODELS as MMDET_MODELS
@@ -52,6 +52,8 @@ class RTDETRHead(BaseModule):
         anchor_size: The first boxes' side on the finest level, as a fraction of the input.
         decoder: Arguments of `Decoder`, such as `num_layers`.
         denoising: Arguments of `Denoising`, or None to train without it.
+        classes_from_checkpoint: Loading weights resizes the class layers to theirs. It lets
+            MMDetection's own APIs open a config that does not know its classes.
         loss_cls: A loss with the signature of our `VarifocalLoss`.
         loss_dense: A loss on every encoder position's logits against soft targets, or None. The
             papers have none; it shortens small models' training a great deal.
@@ -73,6 +75,7 @@ class RTDETRHead(BaseModule):
         loss_bbox: ConfigType = _L1,
         loss_iou: ConfigType = _GIOU,
         loss_dense: OptConfigType = None,
+        classes_from_checkpoint: bool = False,
         norm_cfg: OptConfigType = BN,
         train_cfg: OptConfigType = None,
         test_cfg: OptConfigType = None,
@@ -80,6 +83,7 @@ class RTDETRHead(BaseModule):
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes = num_classes
+        self.classes_from_checkpoint = classes_from_checkpoint
         self.num_queries = num_queries
         self.test_cfg = {"max_per_img": num_queries, "multi_label": True, **(test_cfg or {})}
         self.projs = ModuleList(
@@ -95,6 +99,17 @@ class RTDETRHead(BaseModule):
         self.matcher = HungarianMatcher(**(train_cfg or {}).get("matcher", {}))
         self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        bias = state.get(f"{prefix}selection.predictor.class_head.bias")
+        if self.classes_from_checkpoint and bias is not None and len(bias) != self.num_classes:
+            self.num_classes = len(bias)
+            for name, parameter in self.named_parameters():
+                if ".class_" in name and prefix + name in state:
+                    parameter.data = parameter.new_empty(state[prefix + name].shape)
+            if self.denoising is not None:
+                self.denoising.num_classes = self.denoising.class_embed.padding_idx = len(bias)
+        super()._load_from_state_dict(state, prefix, *args)
 
     def _project(self, maps: Sequence[Tensor]) -> list[Tensor]:
         """Each level as (B, H, W, C), which costs no copy in channels-last."""

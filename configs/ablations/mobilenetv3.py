@@ -1,0 +1,9 @@
+# MSO-DETR, Table 1.
+_base_ = "../rtdetr_r18_seadronessee.py"
+
+model = dict(
+    backbone=dict(
+        _delete_=True, type="maritime_detr.TimmBackbone", model_name="mobilenetv3_large_100"
+    ),
+    neck=dict(in_channels=[40, 112, 960]),
+)

@@ -1,0 +1,8 @@
+_base_ = [
+    "../_base_/models/faster_rcnn_r50.py",
+    "../_base_/datasets/seadronessee.py",
+    "../_base_/schedules/hosts_150e.py",
+    "../_base_/runtime.py",
+]
+
+model = dict(roi_head=dict(bbox_head=dict(num_classes=5)))

@@ -1,0 +1,8 @@
+_base_ = [
+    "_base_/models/rtdetr_r18.py",
+    "_base_/datasets/custom.py",
+    "_base_/schedules/papers_150e.py",
+    "_base_/runtime.py",
+]
+
+model = dict(bbox_head=dict(classes_from_checkpoint=True))

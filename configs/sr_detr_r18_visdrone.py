@@ -1,0 +1,8 @@
+_base_ = [
+    "_base_/models/sr_detr_r18.py",
+    "_base_/datasets/visdrone.py",
+    "_base_/schedules/papers_150e.py",
+    "_base_/runtime.py",
+]
+
+model = dict(bbox_head=dict(num_classes=10))

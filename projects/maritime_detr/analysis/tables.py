@@ -1,0 +1,35 @@
+"""Tables as Markdown, which also reads well in a terminal, and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+Rows = Sequence[Sequence[object]]
+
+
+def _markdown_cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return re.sub(r"[|<>\[\]`*\\]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def as_markdown(rows: Rows) -> str:
+    """The first row is the header. Floats get three decimals, and None a dash."""
+    cells = [[_markdown_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = (" | ".join(map(str.ljust, row, widths)) for row in cells)
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def as_csv(rows: Rows) -> str:
+    """Text that a spreadsheet would take for a formula is marked as text."""
+    out = io.StringIO()
+    csv.writer(out).writerows(
+        [re.sub(r"^(?=[=+\-@\t\r])", "'", v) if isinstance(v, str) else v for v in row]
+        for row in rows
+    )
+    return out.getvalue()

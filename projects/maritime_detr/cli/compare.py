@@ -1,0 +1,83 @@
+"""Trains and scores some configs under the same conditions, and gathers the table.
+
+Running it again skips what has finished and resumes what has not.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+from ..core.configs import config_path
+from ..core.errors import InputError, some_of
+from ..core.paper_tables import PAPER_TABLES
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "configs",
+        nargs="+",
+        metavar="config",
+        help=f"{options.CONFIG_HELP}, or one of these tables: {', '.join(PAPER_TABLES)}",
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    parser.add_argument(
+        "--max-minutes", type=options.positive, metavar="N", help="the time for each run"
+    )
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="default: 0")
+    parser.add_argument(
+        "--splits",
+        nargs="+",
+        choices=["val", "test"],
+        help="default: val, and test too for mso_table5",
+    )
+    parser.add_argument("--no-fps", action="store_true", help="do not time the models")
+    options.add_config_options(parser)
+
+
+def _command(*arguments: object) -> bool:
+    """Runs one of our commands in a process of its own, so that no run inherits another's state."""
+    command = [sys.executable, "-m", "maritime_detr", *map(str, arguments)]
+    return subprocess.run(command, check=False).returncode == 0
+
+
+def run(args: argparse.Namespace) -> None:
+    names = dict.fromkeys(n for given in args.configs for n in PAPER_TABLES.get(given, [given]))
+    paths = [name if os.path.isfile(name) else config_path(name) for name in names]
+    if len({Path(path).stem for path in paths}) < len(paths):
+        raise InputError("two of these configs have the same file name; rename one")
+    from ..apis.config import settle_classes
+    from ..apis.gather import gather, is_finished, same_settings
+    from ..apis.test import SCORES_FILE
+    from ..engine.checkpoint import BEST
+
+    splits = args.splits or ["val", *(["test"] if "mso_table5" in args.configs else [])]
+    runs = {args.out / Path(p).stem / f"seed_{s}": (p, s) for s, p in product(args.seeds, paths)}
+    for work_dir, (path, _) in runs.items():  # every mistake shows now, not hours in
+        cfg = options.configured(path, args)
+        settle_classes(cfg)
+        if not same_settings(work_dir, cfg, args.max_minutes):
+            raise InputError(f"{work_dir} holds a run with other settings; choose another --out")
+
+    shared = options.config_arguments(args)
+    budget = ["--max-minutes", args.max_minutes] if args.max_minutes else []
+    failed = []
+    for work_dir, (path, seed) in runs.items():
+        print(f"\n{work_dir}", flush=True)
+        resume = ["--resume"] if work_dir.exists() else []
+        training = "train", path, "--work-dir", work_dir, "--seed", seed, *resume, *budget, *shared
+        scoring = "test", path, work_dir / BEST, "--work-dir", work_dir, *shared
+        done = (is_finished(work_dir) or _command(*training)) and all(
+            (work_dir / SCORES_FILE.format(split)).is_file()
+            or _command(*scoring, "--split", split, "--plots", work_dir / f"plots_{split}")
+            for split in splits
+        )
+        if not done:
+            failed.append(work_dir)
+    if finished := [work_dir for work_dir in runs if work_dir not in failed]:
+        print(f"\n{gather(finished, args.out, not args.no_fps)}\nSee {args.out / 'results.md'}")
+    if failed:
+        raise InputError(f"these runs failed, for the reasons above: {some_of(failed)}")

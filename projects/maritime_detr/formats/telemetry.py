@@ -1,0 +1,23 @@
+"""What a COCO image entry says about the flight, in SeaDronesSee's and HIT-UAV's ways."""
+
+import re
+from typing import Any
+
+_HITUAV_NAME = re.compile(r"\d_(?P<altitude>\d+)_(?P<gimbal_pitch>\d+)_\d_\d+\.\w+")
+
+
+def _number(meta: dict[str, Any], *keys: str) -> float | None:
+    return next((float(meta[key]) for key in keys if meta.get(key) not in (None, "")), None)
+
+
+def describe_flight(image: dict[str, Any]) -> dict[str, Any]:
+    """The `video`, `altitude_m` and `pitch_deg` of an `ImageRecord`, each None if not stated."""
+    meta, source = image.get("meta"), image.get("source")
+    if not isinstance(meta, dict):
+        named = _HITUAV_NAME.fullmatch(image.get("filename", ""))
+        meta = named.groupdict() if named else {}
+    return {
+        "video": source.get("video") if isinstance(source, dict) else None,
+        "altitude_m": _number(meta, "height_above_takeoff(meter)", "altitude"),
+        "pitch_deg": _number(meta, "gimbal_pitch(degrees)", "gimbal_pitch"),
+    }

@@ -1,0 +1,74 @@
+"""The lightweight backbones of MSO-DETR's Table 1, and any other that timm has."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mmdet.utils import OptMultiConfig
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from ...registry import MODELS
+from .freezing import apply_freezing
+
+
+@MODELS.register_module()
+class TimmBackbone(BaseModule):
+    """A timm model's feature maps. `out_channels` gives their widths.
+
+    Args:
+        out_indices: Which of timm's feature maps to return; negative ones count from the coarsest.
+        unstrided: Convolutions, by name, whose stride becomes 1.
+        frozen_stages: Freezes timm's top-level parts up to its n-th feature map; -1 freezes none.
+        norm_eval: Keeps the batch statistics fixed while training.
+        pretrained: Downloads timm's weights.
+        options: Further arguments of `timm.create_model`.
+    """
+
+    def __init__(
+        self,
+        model_name: str,
+        out_indices: Sequence[int] = (-3, -2, -1),
+        unstrided: Sequence[str] = (),
+        frozen_stages: int = -1,
+        norm_eval: bool = False,
+        pretrained: bool = False,
+        options: Mapping[str, Any] | None = None,
+        init_cfg: OptMultiConfig = None,
+    ) -> None:
+        import timm  # seconds that other models need not spend
+
+        super().__init__(init_cfg)
+        if not timm.is_model(model_name):
+            raise ValueError(f"timm has no model named {model_name}")
+        net: Any = timm.create_model(
+            model_name, pretrained, features_only=True, out_indices=out_indices, **(options or {})
+        )
+        for name in unstrided:
+            net.get_submodule(name).stride = (1, 1)
+        self.net = net
+        self.out_channels = tuple(net.feature_info.channels())
+        self.frozen_stages, self.norm_eval = frozen_stages, norm_eval
+        self.train()
+
+    def init_weights(self) -> None:
+        """Keeps timm's initialisation or weights, unless there is an `init_cfg`."""
+        if self.init_cfg:
+            super().init_weights()
+
+    def _frozen_parts(self) -> list[nn.Module]:
+        if self.frozen_stages < 0:
+            return []
+        last = self.net.feature_info.info[max(0, self.frozen_stages - 1)]["module"]
+        modules = dict(self.net.named_modules())
+        end = modules[last if last in modules else last.replace(".", "_", 1)]
+        order = list(modules.values())
+        before = order[: order.index(end)]
+        return [end, *(module for module in before if end not in set(module.modules()))]
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.net(x))
+
+    def train(self, mode: bool = True) -> "TimmBackbone":
+        super().train(mode)
+        apply_freezing(self, self._frozen_parts(), self.norm_eval)
+        return self
