@@ -75,6 +75,7 @@ class _Step:
         finally:
             torch.cuda.set_sync_debug_mode("default")
             torch.cuda.synchronize()
+            vars(self).pop("outputs", None)  # a failed pass would tie the weights to this stream
             for buffer, before in zip(self.model.buffers(), statistics, strict=True):
                 buffer.copy_(before)
         for index, part in enumerate(self.replays):

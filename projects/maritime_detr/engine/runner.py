@@ -109,6 +109,10 @@ class Runner(StockRunner):
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
+        if fn_name == "after_run":  # persistent workers would otherwise wait for the collector
+            for loop in self._train_loop, self._val_loop, self._test_loop:
+                if hasattr(loop, "dataloader"):
+                    loop.dataloader._iterator = None
         if fn_name == "before_val_epoch" and self.distributed:
             # Each process has its own batch statistics. Score those that will be saved.
             for buffer in self.model.buffers():
