@@ -5,6 +5,7 @@ import platform
 import resource
 import statistics
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -31,6 +32,7 @@ class Timing(NamedTuple):
 
 def _prepare(setup: Setup, warm_up: int) -> None:
     global _call
+    warnings.filterwarnings("ignore", "Multi-processing start method")
     _call = setup()
     _time(warm_up)
 

@@ -11,7 +11,7 @@ import torch
 
 from maritime_detr.apis.benchmark import generated_batch, training_step
 from maritime_detr.apis.config import load_config
-from maritime_detr.engine.hardware import reuse_freed_memory
+from maritime_detr.core.allocator import reuse_freed_memory
 
 from .harness import print_table, race
 from .peer import build_peer
@@ -21,7 +21,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 def peer(batch: int, side: int, precision: str, tuned: bool) -> Callable[[], object]:
     """`tuned` gives it our settings: channels-last, fused AdamW and the CPU allocator."""
-    if tuned:
+    if tuned and DEVICE == "cpu":
         reuse_freed_memory()
     images, boxes = generated_batch(batch, (side, side))
     layout = torch.channels_last if tuned else torch.contiguous_format

@@ -59,16 +59,17 @@ def test_gather_averages_seeds_but_not_other_settings_or_unfinished_runs(trained
     assert "30.0 ± 26.5" in (tmp_path / "results.md").read_text()
 
 
-def test_the_heat_map_is_grad_cam_by_its_definition(trained, scenes):
+@pytest.mark.parametrize(
+    ("method", "weigh"), [("gradcam", lambda g: g.mean((2, 3), True)), ("layercam", torch.relu)]
+)
+def test_heat_maps_follow_their_definitions(method, weigh, trained, scenes):
     image = read_image(scenes / "images/val/synthetic_0000.jpg")
-    explain = Explainer(trained / "last.pth", 0, device="cpu")
+    explain = Explainer(trained / "last.pth", 0, method=method, device="cpu")
     model = randomise(explain.detector.model)
     pixels = explain.detector.pipeline({"img": image})["inputs"].flip(0)[None] / 255
     maps = model.neck(model.backbone(pixels))
     gradients = torch.autograd.grad(model.bbox_head(maps)[0].amax(-1).sum(), maps)
-    cams = [
-        (g.mean((2, 3), True) * a).sum(1, True).relu() for g, a in zip(gradients, maps, strict=True)
-    ]
+    cams = [(weigh(g) * a).sum(1, True).relu() for g, a in zip(gradients, maps, strict=True)]
     heat = sum(torch.nn.functional.interpolate(cam, (96, 128), mode="bilinear") for cam in cams)
     assert np.allclose(explain(image).heat, (heat / heat.max())[0, 0].detach(), atol=1e-3)
 

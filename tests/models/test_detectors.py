@@ -1,4 +1,5 @@
 import copy
+import zlib
 
 import pytest
 import torch
@@ -44,6 +45,12 @@ def test_folding_changes_no_output(model):
     fold(folded)
     assert not any(isinstance(m, torch.nn.BatchNorm2d) for m in folded.bbox_head.modules())
     assert_close(folded(image), model(image))
+
+
+def test_weights_keep_the_names_of_checkpoint_format_1(model):
+    """A change here would lock users out of their checkpoints, unless it brings a migration."""
+    layout = sorted((name, tuple(value.shape)) for name, value in model.state_dict().items())
+    assert zlib.crc32(repr(layout).encode()) in (807303980, 3091756502, 3389924849)
 
 
 def test_every_parameter_gets_a_gradient(model):

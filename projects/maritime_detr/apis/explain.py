@@ -34,7 +34,7 @@ class Explainer:
         model: str | os.PathLike[str],
         score_thr: float,
         layer: str = "neck",
-        method: str = "gradcam",
+        method: str = "layercam",
         device: str | None = None,
     ) -> None:
         self.name, self.score_thr, self.method = model, score_thr, METHODS[method]

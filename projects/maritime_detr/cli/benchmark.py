@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..core.allocator import reuse_freed_memory
 from . import options
 
 _ITERATIONS = {"inference": 20, "train": 10, "dataloader": 200, "dataset": 200}
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     cfg = options.configured(args.config, args)
     from ..apis import benchmark
-    from ..engine.hardware import device_name, reuse_freed_memory
+    from ..engine.hardware import device_name
 
     reuse_freed_memory()
     iterations = args.max_iter or _ITERATIONS[args.task]

@@ -1,4 +1,4 @@
-"""Draws Grad-CAM heat maps beside each image, for one checkpoint or several."""
+"""Draws gradient heat maps beside each image, for one checkpoint or several."""
 
 import argparse
 from functools import partial
@@ -11,7 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layer", default="neck", help="a module's name, such as neck.encoder; default: neck"
     )
-    parser.add_argument("--method", choices=["gradcam", "gradcam++", "layercam"], default="gradcam")
+    parser.add_argument(
+        "--method",
+        choices=["layercam", "gradcam", "gradcam++"],
+        default="layercam",
+        help="default: layercam, Grad-CAM without the averaging that loses small objects",
+    )
 
 
 def run(args: argparse.Namespace) -> None:

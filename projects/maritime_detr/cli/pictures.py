@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.allocator import reuse_freed_memory
 from ..core.errors import InputError, some_of
 from . import options
 
@@ -38,6 +39,7 @@ def run(
         raise InputError("name an image or a folder after the checkpoints")
     threshold = SCORE_THR if args.score_thr is None else args.score_thr
     options.import_modules(args)
+    reuse_freed_memory()
     viewers = {model: open_model(model, threshold) for model in [args.model, *others]}
     outcome = predict_files(viewers, sources, args.out, draw)
     if outcome.done:

@@ -1,6 +1,5 @@
 """Settings that follow from the machine."""
 
-import ctypes
 import os
 import platform
 from typing import Any
@@ -12,7 +11,6 @@ from ..core.errors import InputError
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _MOST_WORKERS = 8
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -44,18 +42,6 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     """Mixed precision in `dtype`, or nothing for fp32."""
     mixed = dtype != torch.float32
     return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
-
-
-def reuse_freed_memory() -> None:
-    """Without a GPU, makes glibc keep freed memory for the next tensor, from now on.
-
-    By default every large CPU tensor is fresh pages from the kernel, and faulting them in takes
-    about a sixth of a training step.
-    """
-    if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def to_channels_last(model: nn.Module) -> None:

@@ -17,11 +17,12 @@ from mmengine.runner import Runner as StockRunner
 from mmengine.runner.checkpoint import weights_to_cpu
 from torch import nn
 
+from ..core.allocator import reuse_freed_memory
 from ..core.errors import InputError, some_of
 from ..registry import RUNNERS
 from . import checkpoint as files
 from .cuda_graphs import GraphedTrainStep, can_record
-from .hardware import reuse_freed_memory, to_channels_last, with_loader_defaults
+from .hardware import to_channels_last, with_loader_defaults
 from .loop import TrainLoop
 
 
@@ -86,7 +87,8 @@ class Runner(StockRunner):
         if self.launcher == "pytorch" and get_device() == "cpu" and not dist.is_distributed():
             torch.distributed.init_process_group("gloo")  # MMEngine would ask for a GPU first
         super().setup_env(env_cfg)
-        reuse_freed_memory()
+        if get_device() == "cpu":
+            reuse_freed_memory()
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: Any) -> nn.Module:
         if self.cfg.get("channels_last"):
