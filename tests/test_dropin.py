@@ -95,8 +95,9 @@ def test_the_official_recipe_trains(scenes, tmp_path):
     options = {**ONE_EPOCH, "train_dataloader.batch_size": 2}
     cfg = load_config("rtdetr_r18_finetune_custom", scenes, (96, 96), options)
     cfg.model.data_preprocessor.batch_augments[0].random_size_range = (64, 128)
-    rates = train(cfg, tmp_path).optim_wrapper.get_lr()["lr"]
-    assert sorted(set(rates)) == pytest.approx([1e-5, 1e-4])
+    groups = train(cfg, tmp_path).optim_wrapper.optimizer.param_groups
+    sizes = {(round(g["lr"], 6), g["weight_decay"]): len(g["params"]) for g in groups}
+    assert (sizes[1e-5, 1e-4], sizes[1e-5, 0], len(sizes)) == (23, 46, 4)
 
 
 def test_a_stock_config_trains_with_its_own_data_set_and_metric(scenes, tmp_path):

@@ -96,6 +96,12 @@ def test_timms_starnet_starts_the_backbone(tmp_path):
         load_weights(build_model(RTDETR), tmp_path)
 
 
+def test_as_many_classes_under_other_names_reset_the_class_layers_too(trained):
+    model = build_model("demo_synthetic")
+    assert "reset" not in load_weights(model, trained / "best.pth", classes=("swimmer", "boat"))
+    assert "class_head" in load_weights(model, trained / "best.pth", classes=("boat", "swimmer"))
+
+
 def test_training_starts_from_a_checkpoints_averaged_weights(trained, scenes, tmp_path):
     options = {"load_from": str(trained / "last.pth"), "optim_wrapper.optimizer.lr": 0.0}
     train(tiny_config(scenes, **options), tmp_path)

@@ -8,6 +8,7 @@ from pycocotools.coco import COCO
 from maritime_detr.cli import main
 from maritime_detr.core.images import read_image
 from maritime_detr.engine.checkpoint import read_checkpoint
+from maritime_detr.runtime.sources import find_sources
 from tests.tiny import edit_json, run_python, tiny_arguments
 
 CHECKOUT = Path(__file__).parents[2]
@@ -89,13 +90,34 @@ def test_predict_skips_a_bad_file_and_keeps_namesakes_apart(trained, scenes, tmp
     assert len({path.read_bytes() for path in out.rglob("*.jpg")}) == 4
 
 
+def test_sources_follow_links_and_name_what_is_not_searched(tmp_path):
+    for name in "flight/a.jfif", "flight/b.HEIC", "elsewhere/c.jpg", "flight/.thumbs/d.jpg":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "flight/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "flight")
+    with pytest.warns(UserWarning, match="b.HEIC"):
+        sources = find_sources([tmp_path / "flight"], Path("out"))
+    assert [str(source.output) for source in sources] == ["out/a.jpg", "out/link/c.jpg"]
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         ("train sr_detr_r18_seadronesee", "did you mean sr_detr_r18_seadronessee"),
         ("train sr_detr_r18_seadronessee", "no data set at data/seadronessee; point --data-root"),
         ("train sr_detr_r18_seadronessee --data-root .", "has no train labels"),
-        ("train sr_detr_r18_seadronessee --data-root {scenes}", "lacks jetski"),
+        (
+            "train sr_detr_r18_seadronessee --data-root {scenes}",
+            "buoy; to train on its own, use a <model>_custom",
+        ),
+        ("train demo_synthetic --cfg-options epochs=3", "no setting epochs"),
+        (
+            "test demo_synthetic {best} --out {scenes}/annotations/instances_val.json",
+            "not a results list",
+        ),
+        ("predict {best} {scenes}/images/val --out {scenes}/images/test", "would be overwritten"),
+        ("compare demo_synthetic --data-root {scenes}/images --out out", "has no train labels"),
         ("train demo_synthetic --cfg-options lr", "KEY=VALUE"),
         ("train demo_synthetic --data-root {scenes} --cfg-options model.neck.type=Nope", "Nope"),
         ("train demo_synthetic --data-root {scenes} --cfg-options model.neck.wide=3", "wide"),

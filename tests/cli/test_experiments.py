@@ -36,9 +36,10 @@ def test_compare_trains_scores_and_does_not_repeat_itself(scenes, tmp_path, caps
     assert "other settings" in capsys.readouterr().err
 
 
-def test_gather_averages_seeds_but_not_other_settings_or_unfinished_runs(trained, tmp_path):
+def test_gather_averages_seeds_but_not_other_settings_or_unfinished_runs(trained, scenes, tmp_path):
     def copy(name, score, change=lambda stored: None):
         (tmp_path / name).mkdir()
+        (tmp_path / name / "finished").touch()
         for file in "best.pth", "last.pth":
             checkpoint = torch.load(trained / file)
             checkpoint["meta"].get("metrics", {})["paper/mAP50"] = score
@@ -49,7 +50,23 @@ def test_gather_averages_seeds_but_not_other_settings_or_unfinished_runs(trained
     for name, score in ("a", 0.1), ("b", 0.2), ("c", 0.6):
         copy(name, score)
     copy("d", 0.9, lambda stored: stored["config"]["optim_wrapper"]["optimizer"].update(lr=1))
-    copy("e", 0.9, lambda stored: stored["loop"].update(schedule_epochs=1))
+    copy(
+        "e",
+        0.9,
+    )
+    (tmp_path / "e/finished").unlink()
+    other_size = *tiny_arguments(scenes), "--input-size", 64, 64  # so not this run's score
+    assert (
+        run(
+            "test",
+            "demo_synthetic",
+            tmp_path / "a/best.pth",
+            "--work-dir",
+            tmp_path / "a",
+            *other_size,
+        )
+        == 0
+    )
     with pytest.warns(UserWarning, match="has not finished"):
         assert run("gather", tmp_path, "--out", tmp_path, "--no-fps") == 0
     seeds, other = table(tmp_path)
@@ -98,6 +115,7 @@ def test_benchmarks_give_a_rate(task, scenes, capsys):
         ([{"image_id": 99, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}], "labels lack: 99"),
         ([{"image_id": 0, "category_id": 0, "bbox": [0, 0, 1, 1], "score": 1}], "category 0"),
         ([{"image_id": 0, "category_id": 1, "bbox": [0, 0, 1, 1]}], "'score'"),
+        ([{"image_id": 0, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 80}], "not 0 to 1"),
     ],
 )
 def test_evaluate_names_what_is_wrong_with_a_results_file(results, cause, scenes, tmp_path, capsys):

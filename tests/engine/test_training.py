@@ -116,6 +116,8 @@ def test_a_time_budget_runs_the_whole_schedule_in_fewer_steps(scenes, tmp_path, 
     rates = [lr / 1.5e-3 for _, lr, _ in runner.steps]
     assert rates[-1] < 0.05 and rates[len(rates) // 2] == pytest.approx(0.5, abs=0.1)
 
+    (tmp_path / "finished").unlink()  # as if it had been killed in its last validation
+    assert train(spied(scenes, **options), tmp_path, resume=True).steps == []
     more = train(spied(scenes, after=tick, **options), tmp_path, True, None, 0.2, Clock.now)
     assert more.iter > runner.iter
 
@@ -188,6 +190,7 @@ def test_resuming_another_model_is_refused(trained, scenes, tmp_path):
     cfg = tiny_config(scenes, **{"model.bbox_head.decoder.num_layers": 3})
     with pytest.raises(InputError, match="another model"):
         train(cfg, tmp_path, resume=str(trained / "last.pth"))
+    assert not list(tmp_path.glob("*.py"))  # which could have been an earlier run's config
 
 
 def test_a_full_disk_is_named_and_the_earlier_checkpoint_survives(trained, tmp_path):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from maritime_detr import InputError
 from maritime_detr.formats.layouts import read_split
@@ -41,11 +42,31 @@ def test_numbers_as_text_and_a_windows_path(tmp_path):
     assert record.labels.tolist() == [1] and not record.crowd.any()
 
 
+def test_two_missing_images_do_not_both_become_a_namesake(tmp_path):
+    images = [{"id": i, "file_name": f"v{i}/x.jpg", "width": 9, "height": 9} for i in (7, 8)]
+    (fault,) = read(tmp_path, labels(images=images)).faults
+    assert fault.fatal and fault.where == "v7/x.jpg and v8/x.jpg"
+
+
+def test_a_test_split_needs_no_categories_and_no_list(tmp_path):
+    read(tmp_path, labels())
+    (tmp_path / "images/test").mkdir()
+    Image.new("L", (9, 5)).save(tmp_path / "images/test/12.jpg")
+    bare = read_split(tmp_path, "test")
+    entry = {"id": 3, "file_name": "12.png", "width": 9, "height": 5, "meta": {"altitude": ""}}
+    (tmp_path / "annotations/instances_test_nogt.json").write_text(json.dumps({"images": [entry]}))
+    for found, key in (bare, 12), (read_split(tmp_path, "test"), 3):
+        assert (found.category_ids, found.labelled) == ((1, 5, 90), False)
+        assert [(im.id, im.path.name, im.size_hw) for im in found.images] == [
+            (key, "12.jpg", (5, 9))
+        ]
+
+
 def test_pinned_classes_reorder_or_refuse(tmp_path):
     found = read(tmp_path, labels())
     pinned = found.with_classes(("c", "a", "b"))
     assert pinned.category_ids == (90, 1, 5) and pinned.images[0].labels.tolist() == [0]
-    with pytest.raises(InputError, match=r"has c and lacks d.*_custom"):
+    with pytest.raises(InputError, match=r"has c and lacks d"):
         found.with_classes(("a", "b", "d"))
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from maritime_detr import InputError
+from maritime_detr.cli import main
 from maritime_detr.formats.layouts import read_split
 
 CLEAN = "1 0.5 0.5 0.2 0.4\n"
@@ -51,6 +52,8 @@ def test_rows_as_people_save_them(tmp_path, rows):
         ("names: [a, no]\ntrain: C:\\sets\\sea\\images\\train\n", "images/train", "data.yaml"),
         ("a\nno\n\n", "train/images", "classes.txt"),
         ("a\nno", "train", "obj.names"),
+        ("a\nno", "train", "train/_darknet.labels"),
+        ("a\nno", "images/Train", "labels/Train/classes.txt"),
     ],
 )
 def test_layouts_of_roboflow_ultralytics_and_labelling_tools(tmp_path, settings, images, name):
@@ -86,6 +89,38 @@ def test_an_image_without_labels_is_a_reported_negative(tmp_path):
     assert [(fault.fatal, fault.where[-9:]) for fault in labels.faults] == [(False, "water.jpg")]
 
 
+def test_two_class_lists_that_disagree_are_refused(tmp_path):
+    (write(tmp_path) / "labels/train/classes.txt").write_text("no\na")
+    with pytest.raises(InputError, match="list different classes"):
+        read_split(tmp_path, "train")
+
+
+def test_a_val_split_without_objects_is_refused(tmp_path, capsys):
+    write(write(tmp_path, "", images="images/val"))
+    assert main(["check-data", str(tmp_path / "data.yaml")]) == 1
+    assert "no object" in capsys.readouterr().err
+
+
 def test_a_split_that_is_named_but_absent(tmp_path):
     with pytest.raises(InputError, match="names images/val, but"):
         read_split(write(tmp_path, settings=YAML + "val: images/val"), "val")
+
+
+def test_a_path_that_exists_is_read_as_written(tmp_path):
+    other = write(tmp_path / "other", "0 0.5 0.5 0.1 0.1")
+    for settings, labels in {
+        f"train: {other}/images/train": [0],
+        "path: ../other\ntrain: images/train": [0],
+        "train: [images/train, ../other/images/train]": [1, 0],
+    }.items():
+        found = read_split(write(tmp_path / "own", settings=f"names: [a, b]\n{settings}"), "train")
+        assert [image.labels[0] for image in found.images] == labels
+        assert len({image.id for image in found.images}) == len(labels)
+
+
+def test_a_val_split_whose_labels_are_not_found_is_refused(tmp_path, capsys):
+    write(write(tmp_path, images="images/val"), settings=YAML + "val: images/val")
+    (tmp_path / "labels/val").rename(tmp_path / "labels/valid")
+    for command in ["check-data"], ["train", "rtdetr_r18_custom", "--data-root"]:
+        assert main([*command, str(tmp_path)]) == 1
+        assert "labels were found for images such as" in capsys.readouterr().err

@@ -3,7 +3,12 @@
 _base_ = "papers_150e.py"
 
 train_cfg = dict(max_epochs=72)
-optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.1))))
+# A custom key overrides norm_decay_mult, so the backbone's norms are named; the longest key wins.
+_norms = [f"backbone.stem.{index}" for index in (1, 4, 7)] + ["0.downsample.2"]
+_norms += [f"layer{stage}.{block}.bn" for stage in range(1, 5) for block in range(2)]
+_keys = {name: dict(lr_mult=0.1, decay_mult=0) for name in _norms}
+_keys["backbone"] = dict(lr_mult=0.1)
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=_keys))
 param_scheduler = None
 
 official_pipeline = [

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError, some_of
 from ..core.resize import stretch_factor
-from ..formats.check import find_faults, summarise
+from ..formats.check import find_faults, nothing_to_learn, summarise
 from ..formats.layouts import missing_split, recognise
 from ..formats.records import LabelSet
 from .tables import as_markdown
@@ -72,8 +72,7 @@ def check_data(root: str | os.PathLike[str], size_hw: tuple[int, int]) -> dict[s
             faults += [{"split": split, **fault._asdict()} for fault in found]
             causes = summarise(fault for fault in found if fault.fatal)
             labels.with_classes(next(iter(splits.values())).classes)
-            if split == "train" and not labels.labelled:
-                causes.append("it has no boxes")
+            causes += filter(None, [nothing_to_learn(labels)])
         except InputError as error:
             causes = [str(error)]
             faults.append({"split": split, "kind": "labels", "where": str(error), "fatal": True})
@@ -125,4 +124,4 @@ def report_text(report: dict[str, Any]) -> str:
         ]
     lines = Counter(f"{f['split']}: {f['kind']}: {f['where']}" for f in report["faults"])
     parts += [line + (f" ({count} times)" if count > 1 else "") for line, count in lines.items()]
-    return "\n".join(parts if lines else [*parts, "No faults."])
+    return "\n".join(parts if lines or report["refusals"] else [*parts, "No faults."])

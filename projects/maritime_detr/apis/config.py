@@ -1,5 +1,6 @@
 """Loads a config and applies the command line to it."""
 
+import inspect
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,14 +9,20 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
 
 from ..core.configs import config_path
-from ..core.errors import InputError, first_line
-from ..formats.check import refuse_fatal
+from ..core.errors import InputError, first_line, some_of
+from ..formats.check import nothing_to_learn, refuse_fatal
 from ..formats.layouts import read_split
-from ..formats.records import LabelSet
+from ..formats.records import SAME_CLASSES, LabelSet
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# Top-level settings that a config may have beside the runner's own arguments.
+_OTHER_SETTINGS = (
+    *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
+    *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing"),
+)
 _STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
 
 
@@ -103,6 +110,12 @@ def load_config(
         raise InputError(f"{path} is not a config; give a .py file or a shipped config's name")
     with config_errors(path):
         cfg = Config.fromfile(path)
+        known = {*cfg, *inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
+        if unknown := [key for key in options or {} if key.split(".")[0] not in known]:
+            raise InputError(
+                f"the config has no setting {some_of(unknown)}; give whole keys, as in "
+                "train_cfg.max_epochs=50 or train_dataloader.batch_size=8"
+            )
         cfg.merge_from_dict(dict(options or {}))
     if "model" not in cfg:
         raise InputError(f"{path} defines no model; give a whole config, not one of its bases")
@@ -138,7 +151,11 @@ def settle_classes(cfg: Config) -> None:
 
     It reads the training and validation labels, so a wrong path fails before anything is built.
     """
+    advice = "to train on its own, use a <model>_custom config"
     for dataset in own_datasets(cfg)[:2]:
         labels = read_labels(dataset)
+        if cause := nothing_to_learn(labels):
+            raise InputError(f"the {dataset['split']} split cannot be used: {cause}")
         pinned = (dataset.get("metainfo") or {}).get("classes")
-        set_classes(cfg, labels.with_classes(pinned or labels.classes).classes)
+        set_classes(cfg, labels.with_classes(pinned or labels.classes, advice).classes)
+        advice = SAME_CLASSES

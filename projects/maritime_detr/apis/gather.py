@@ -16,12 +16,12 @@ from ..analysis.plots import plot_training
 from ..analysis.tables import as_csv, as_markdown
 from ..core.errors import InputError
 from ..core.files import atomic_write
-from ..engine.checkpoint import BEST, LAST, as_plain_data, description, read_checkpoint
+from ..engine.checkpoint import BEST, FINISHED, LAST, as_plain_data, description, read_checkpoint
 from ..engine.hardware import device_name
 from .benchmark import inference_rate
 from .complexity import count
 from .stored_model import stored_config
-from .test import SCORES_FILE
+from .test import SCORES_FILE, subject
 from .train import use_our_engine
 
 # Each column's key in a checkpoint's metrics, and its place in a scores file.
@@ -50,11 +50,17 @@ class Run(NamedTuple):
 
 def is_finished(work_dir: Path) -> bool:
     """Whether the run there came to the end of its schedule and validated."""
-    if not ((work_dir / LAST).is_file() and (work_dir / BEST).is_file()):
-        return False
-    stored = description(read_checkpoint(work_dir / LAST))
-    epochs = stored.get("config", {}).get("train_cfg", {}).get("max_epochs")
-    return bool(stored.get("loop")) and stored["loop"]["schedule_epochs"] >= epochs - 1e-6
+    return all((work_dir / name).is_file() for name in (FINISHED, BEST, LAST))
+
+
+def read_scores(work_dir: Path, split: str) -> dict[str, Any] | None:
+    """What `test` left there, if it scored `best.pth` on the run's own data and input size."""
+    path = work_dir / SCORES_FILE.format(split)
+    if not path.is_file():
+        return None
+    scores, best = json.loads(path.read_text()), read_checkpoint(work_dir / BEST)
+    own = subject(Config(description(best)["config"]), best)
+    return scores if scores.get("subject") == own else None
 
 
 def _settings(config: dict[str, Any]) -> str:
@@ -78,10 +84,7 @@ def _read_runs(work_dir: Path) -> Iterator[Run]:
     if "paper/mAP" in metrics:
         splits["val"] = metrics["images"], [metrics[key] for key, _, _ in _METRICS.values()]
     for split in "val", "test":
-        path = work_dir / SCORES_FILE.format(split)
-        # Scores that are older than the checkpoint are of the one that it replaced.
-        if path.is_file() and path.stat().st_mtime >= (work_dir / BEST).stat().st_mtime:
-            scores = json.loads(path.read_text())
+        if scores := read_scores(work_dir, split):
             splits[split] = scores["images"], [scores[a][b] for _, a, b in _METRICS.values()]
     for split, (images, fractions) in splits.items():
         yield Run(

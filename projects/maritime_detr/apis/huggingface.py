@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from ..core.errors import InputError, first_line
-from ..engine.checkpoint import read_checkpoint
+from ..engine.checkpoint import read_checkpoint, stored_classes
 
 State = dict[str, Tensor]
 
@@ -108,18 +108,19 @@ def _locate(source: str) -> Path:
     except OSError as error:
         raise InputError(
             f"{source} is no file or folder, and could not be fetched from Hugging Face "
-            f"({first_line(error)[:80]}); download it and give its folder"
+            f"({type(error).__name__}); download it and give its folder"
         ) from error
 
 
-def read_state(source: str) -> State:
-    """The weights in a checkpoint, a safetensors file, a model's folder or a Hub repository."""
+def read_state(source: str) -> tuple[State, tuple[str, ...]]:
+    """The weights of a file, folder or Hub repository, and their classes if a checkpoint says."""
     path = _locate(source)
     if path.suffix != ".safetensors":
         checkpoint = read_checkpoint(path)
         state = checkpoint.get("state_dict", checkpoint)
-        return {name: value for name, value in state.items() if isinstance(value, Tensor)}
+        tensors = {name: value for name, value in state.items() if isinstance(value, Tensor)}
+        return tensors, stored_classes(checkpoint)
     try:
-        return load_file(path)
+        return load_file(path), ()
     except (SafetensorError, FileNotFoundError) as error:
         raise InputError(f"cannot read {path}: {first_line(error)}") from error

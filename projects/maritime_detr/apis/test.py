@@ -24,13 +24,23 @@ _TRAINING_KEYS = (
 )
 
 
+def subject(cfg: Config, checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """What tells one scoring of a run from another: the weights' step, the data and the size."""
+    return {
+        "steps": checkpoint.get("meta", {}).get("iter"),
+        "data_root": [str(dataset["data_root"]) for dataset in own_datasets(cfg)][-1:],
+        "input_size": list(input_size(cfg) or ()),
+    }
+
+
 def _choose_split(cfg: Config, split: str | None, classes: tuple[str, ...], out: bool) -> None:
     for dataset in own_datasets(cfg):
         dataset["split"] = split or dataset["split"]
         labels = read_labels(dataset)
         if not labels.labelled and not out:
             raise InputError(f"{labels.source} has no boxes to score; add --out to save detections")
-        set_classes(cfg, labels.with_classes(classes or labels.classes).classes)
+        advice = "a checkpoint is scored only on the classes that it was trained on"
+        set_classes(cfg, labels.with_classes(classes or labels.classes, advice).classes)
 
 
 def test(
@@ -58,6 +68,8 @@ def test(
     cfg.update(dict.fromkeys(_TRAINING_KEYS), resume=False)
     if out and Path(out).is_dir():
         raise InputError(f"--out {out} is a folder; name a file, such as results.json")
+    if out and Path(out).is_file() and Path(out).read_bytes().lstrip()[:1] not in (b"", b"["):
+        raise InputError(f"--out {out} would be overwritten, and is not a results list")
     with tempfile.TemporaryDirectory() as scratch:
         cfg.work_dir = os.fspath(work_dir or scratch)
         with config_errors(cfg.filename):
@@ -67,7 +79,7 @@ def test(
                 scores = Path(cfg.work_dir, SCORES_FILE.format(own_datasets(cfg)[0]["split"]))
                 files = {"results_file": out, "scores_file": scores, "plots_dir": plots}
                 metric.update({k: os.fspath(v) for k, v in files.items() if v}, **scoring)
-                metric["every_table"] = True
+                metric.update(every_table=True, subject=subject(cfg, stored))
             elif out or plots or scoring:
                 raise InputError(
                     "these options need maritime_detr.CocoMetric as the test_evaluator"

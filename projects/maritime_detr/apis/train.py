@@ -18,7 +18,7 @@ _STOCK_WRAPPERS = {"OptimWrapper": "fp32", "AmpOptimWrapper": "amp"}
 
 
 class _StartHook(Hook):
-    """Loads the first weights, after MMEngine has initialised the model, and states the set-up."""
+    """Loads the first weights after MMEngine's initialisation, and states and checks the set-up."""
 
     priority = "HIGHEST"
 
@@ -26,16 +26,22 @@ class _StartHook(Hook):
         self.load_from = load_from
 
     def before_train(self, runner: Runner) -> None:
-        if self.load_from:
-            report = load_weights(runner.detector, self.load_from, runner.cfg.get("load_parts"))
-            runner.logger.info(report)
         loader, wrapper = runner.train_dataloader, runner.optim_wrapper
+        if self.load_from:
+            parts, classes = runner.cfg.get("load_parts"), loader.dataset.metainfo["classes"]
+            runner.logger.info(load_weights(runner.detector, self.load_from, parts, classes))
         device = next(runner.model.parameters()).device
         precision = str(getattr(wrapper, "dtype", "the config's precision")).removeprefix("torch.")
         runner.logger.info(
             f"Training on {len(loader.dataset)} images, {len(loader)} steps an epoch, on {device} "
             f"in {precision}; writing to {runner.work_dir}"
         )
+        for scheduler in runner.param_schedulers or []:
+            if getattr(scheduler, "start_factor", 1) < 1 and scheduler.end > runner.max_iters:
+                runner.logger.warning(
+                    f"The run's {runner.max_iters} steps end within the warm-up's {scheduler.end}; "
+                    "raise train_cfg.max_epochs, or lower param_scheduler.0.end"
+                )
         queries = getattr(getattr(runner.detector, "bbox_head", None), "num_queries", None)
         if queries and hasattr(data := loader.dataset, "get_cat_ids"):
             crowded = sum(len(data.get_cat_ids(index)) > queries for index in range(len(data)))

@@ -35,18 +35,23 @@ def load_exactly(model: nn.Module, checkpoint: dict[str, Any], complaint: str) -
 
 
 def load_weights(
-    model: nn.Module, source: str | os.PathLike[str], parts: Sequence[str] | None = None
+    model: nn.Module,
+    source: str | os.PathLike[str],
+    parts: Sequence[str] | None = None,
+    classes: Sequence[str] = (),
 ) -> str:
     """Starts a detector from other weights, and returns a report of what was done.
 
-    Class layers of another size keep their fresh weights. Any other misfit is an error.
+    Class layers of another size, or for other classes, keep their fresh weights. Any other misfit is an error.
 
     Args:
         source: An MMDetection checkpoint, or `transformers`' RT-DETR or timm's StarNet as a file,
             a folder or a Hugging Face name.
         parts: Loads only these, such as `["backbone"]`.
+        classes: The model's classes, to hold against those of a checkpoint.
     """
-    state, covered = to_our_names(read_state(os.fspath(source)))
+    state, trained_on = read_state(os.fspath(source))
+    state, covered = to_our_names(state)
     own = model.state_dict()
     if parts := [parts] if isinstance(parts, str) else parts or covered:
         prefixes = tuple(f"{part}." for part in parts)
@@ -56,9 +61,9 @@ def load_weights(
         own = {name: value for name, value in own.items() if name.startswith(prefixes)}
 
     misfits = _misfits(own, state)
-    reset = [
-        name for name in misfits if name in own and name in state and _CLASS_LAYER.search(name)
-    ]
+    other_classes = bool(classes and trained_on) and tuple(classes) != trained_on
+    suspects = own if other_classes else misfits
+    reset = [n for n in suspects if n in own and n in state and _CLASS_LAYER.search(n)]
     if wrong := [name for name in misfits if name not in reset]:
         fitting = {name.split(".")[0] for name in own} - {name.split(".")[0] for name in wrong}
         advice = f"; to take only what fits, add --load-parts {' '.join(sorted(fitting))}"

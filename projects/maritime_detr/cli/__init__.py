@@ -56,6 +56,8 @@ def _cause(error: Exception) -> str | None:
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, ImportError) and ("libGL" in str(error) or "libglib" in str(error)):
         return _NO_LIBGL
+    if "more than 1 value per channel" in str(error):
+        return "a batch of one image this small has no batch statistics; raise --input-size"
     if type(error).__name__ == "OutOfMemoryError":
         return "the GPU is out of memory; lower train_dataloader.batch_size or --input-size"
     return None

@@ -49,16 +49,23 @@ def run(args: argparse.Namespace) -> None:
     paths = [name if os.path.isfile(name) else config_path(name) for name in names]
     if len({Path(path).stem for path in paths}) < len(paths):
         raise InputError("two of these configs have the same file name; rename one")
-    from ..apis.config import settle_classes
-    from ..apis.gather import gather, is_finished, same_settings
-    from ..apis.test import SCORES_FILE
+    from ..apis.config import own_datasets, read_labels, settle_classes
+    from ..apis.gather import gather, is_finished, read_scores, same_settings
     from ..engine.checkpoint import BEST
 
-    splits = args.splits or ["val", *(["test"] if "mso_table5" in args.configs else [])]
+    splits = args.splits or [
+        "val",
+        *(["test"] if "mso_table5" in args.configs and not args.own_classes else []),
+    ]
     runs = {args.out / Path(p).stem / f"seed_{s}": (p, s) for s, p in product(args.seeds, paths)}
     for work_dir, (path, _) in runs.items():  # every mistake shows now, not hours in
         cfg = options.configured(path, args)
         settle_classes(cfg)
+        for dataset, split in product(own_datasets(cfg)[-1:], splits):
+            if not read_labels({**dataset, "split": split}).labelled:
+                raise InputError(
+                    f"the {split} split of {dataset['data_root']} has no boxes to score"
+                )
         if not same_settings(work_dir, cfg, args.max_minutes):
             raise InputError(f"{work_dir} holds a run with other settings; choose another --out")
 
@@ -71,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         training = "train", path, "--work-dir", work_dir, "--seed", seed, *resume, *budget, *shared
         scoring = "test", path, work_dir / BEST, "--work-dir", work_dir, *shared
         done = (is_finished(work_dir) or _command(*training)) and all(
-            (work_dir / SCORES_FILE.format(split)).is_file()
+            read_scores(work_dir, split)
             or _command(*scoring, "--split", split, "--plots", work_dir / f"plots_{split}")
             for split in splits
         )

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from ..apis.config import load_config
     from ..apis.test import test
     from ..apis.train import train
-    from ..core.images import read_image, write_image
+    from ..core.images import read_image, write_drawing
     from ..datasets.synthetic import write_scenes
     from ..detector import Detector
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         )
         found = detector(path)
         found.xyxy[:] *= _ZOOM
-        write_image(out / "pictures" / path.name, draw_detections(image, found))
+        write_drawing(out / "pictures" / path.name, draw_detections(image, found))
     print(
         f"\nOn {_SCENES['test']} synthetic scenes that it has not seen: "
         f"mAP50 {metrics['coco/bbox_mAP_50']:.3f}, mAP {metrics['coco/bbox_mAP']:.3f}\n"

@@ -26,7 +26,8 @@ def run(args: argparse.Namespace) -> None:
     from ..formats.results import read_results
 
     source = args.annotations
-    labels = read_split(source, args.split) if source.is_dir() else read_coco(source)
+    is_set = source.is_dir() or source.suffix in (".yaml", ".yml")
+    labels = read_split(source, args.split) if is_set else read_coco(source)
     refuse_fatal(labels.faults, source)
     if all(image.crowd.all() for image in labels.images):
         raise InputError(f"{labels.source} has no boxes to score against")

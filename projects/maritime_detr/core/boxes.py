@@ -17,8 +17,3 @@ def clip(xyxy: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
     """The part of each box that lies inside the image."""
     height, width = size_hw
     return xyxy.clip(0, np.array([width, height, width, height], dtype=xyxy.dtype))
-
-
-def shorter_side(xyxy: np.ndarray) -> np.ndarray:
-    """(N,) the lesser of width and height; negative for an inverted box."""
-    return (xyxy[:, 2:] - xyxy[:, :2]).min(axis=1)

@@ -1,6 +1,7 @@
 """Any image that a user has, as the upright 8-bit BGR array that the models take."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,8 @@ from PIL import Image, ImageOps
 from .errors import InputError
 from .files import atomic_write
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+_DRAWING_MARK = b"drawn by maritime-detr"
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
@@ -18,6 +20,18 @@ ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 def is_image(path: Path) -> bool:
     """Whether the name is an image's. Hidden files, such as macOS's `._` copies, are not."""
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """The files at any depth, in order, through links and except in hidden folders."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(files))
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
@@ -34,10 +48,17 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     return image
 
 
-def write_image(path: Path, image: np.ndarray) -> None:
-    """Encodes a BGR array in the format that the suffix names."""
+def write_drawing(path: Path, image: np.ndarray) -> None:
+    """Saves a BGR array as a JPEG that `is_drawing` will know."""
+    picture = Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
     with atomic_write(path) as file:
-        file.write(cv2.imencode(path.suffix, image)[1].data)
+        picture.save(file, "JPEG", quality=92, comment=_DRAWING_MARK)
+
+
+def is_drawing(path: Path) -> bool:
+    """Whether we wrote this file, and so may replace it."""
+    with path.open("rb") as file:
+        return _DRAWING_MARK in file.read(256)
 
 
 def as_bgr(image: ImageLike) -> np.ndarray:

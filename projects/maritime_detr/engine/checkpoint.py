@@ -17,6 +17,8 @@ from ..core.files import atomic_write
 
 FORMAT_VERSION = 1
 BEST, LAST, POINTER = "best.pth", "last.pth", "last_checkpoint"
+FINISHED = "finished"
+"""An empty file, present from the end of a run's last validation until it is resumed."""
 
 
 def as_plain_data(value: Any) -> Any:

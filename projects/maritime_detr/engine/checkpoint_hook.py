@@ -1,18 +1,17 @@
 """Keeps the best and the last checkpoint."""
 
-import math
 import time
 from pathlib import Path
 from typing import Any
 
-from mmengine.dist import master_only
+from mmengine.dist import barrier, master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ..core.errors import InputError
 from ..core.files import atomic_write
 from ..registry import HOOKS
-from .checkpoint import BEST, LAST, POINTER, read_checkpoint
+from .checkpoint import BEST, FINISHED, LAST, POINTER, read_checkpoint
 
 
 @HOOKS.register_module()
@@ -35,15 +34,27 @@ class CheckpointHook(Hook):
         self.save_best = save_best
         self.min_gap_s = min_gap_s
         self.max_gap_s = max_gap_s
-        self._best_score = -math.inf
+        self._best: dict[str, float] = {}
 
     def before_train(self, runner: Runner) -> None:
         self._saved_iter, self._saved_at = runner.iter, time.monotonic()
         self._has_saved = False
         best = Path(runner.work_dir, BEST)
         if best.is_file():  # it may be newer than the checkpoint that the run resumes from
-            metrics = read_checkpoint(best)["meta"]["metrics"]
-            self._best_score = metrics.get(self.save_best, -math.inf)
+            self._best = read_checkpoint(best)["meta"].get("metrics", {})
+        loop, finished = runner.train_loop, Path(runner.work_dir, FINISHED)
+        if (
+            getattr(loop, "schedule_ended", False)
+            and Path(runner.work_dir, LAST).is_file()
+            and not finished.is_file()
+        ):
+            loop.stop_training = True  # it was cut off in its last validation; only that is left
+        barrier()
+        finished.unlink(missing_ok=True)
+
+    @master_only
+    def after_train(self, runner: Runner) -> None:
+        Path(runner.work_dir, FINISHED).touch()
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if time.monotonic() - self._saved_at >= self.max_gap_s:
@@ -61,8 +72,11 @@ class CheckpointHook(Hook):
         if self.save_best not in metrics:
             raise InputError(f"save_best={self.save_best!r} is not one of {', '.join(metrics)}")
         score = metrics[self.save_best]
-        if score >= self._best_score:
-            self._best_score = score
+        # Time budgets may validate on different images. Such scores do not compare, and the
+        # longer-trained weights are the safer choice.
+        comparable = self._best.get("images") == metrics.get("images")
+        if not comparable or score >= self._best.get(self.save_best, score):
+            self._best = dict(metrics)
             runner.save_checkpoint(
                 runner.work_dir, BEST, save_optimizer=False, meta={"metrics": metrics}
             )

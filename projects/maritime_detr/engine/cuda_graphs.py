@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from ..core.errors import first_line
 from ..models import RTDETRHead
 from ..models.heads.targets import Targets
+from .hardware import autocast
 from .optim import OptimWrapper
 
 _LEAST_SLOTS = 100  # objects in an image; more crowded batches get graphs with twice the room
@@ -46,9 +47,8 @@ class _Step:
         self.assignment: Tensor
 
     def forward(self) -> None:
-        head, dtype = self.model.bbox_head, self.wrapper.dtype
-        mixed = dtype != torch.float32
-        with torch.autocast(self.images.device.type, dtype if mixed else None, mixed, False):
+        head = self.model.bbox_head
+        with autocast(self.images.device, self.wrapper.dtype, cache=False):  # a replay must recast
             self.outputs = head.training_pass(self.model.extract_feat(self.images), self.targets)
         self.cost = head.matcher.cost(self.outputs.ordinary, self.targets)
 

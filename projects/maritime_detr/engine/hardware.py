@@ -38,10 +38,10 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return _DTYPES[precision]
 
 
-def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+def autocast(device: torch.device, dtype: torch.dtype, cache: bool = True) -> torch.autocast:
     """Mixed precision in `dtype`, or nothing for fp32."""
     mixed = dtype != torch.float32
-    return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
+    return torch.autocast(device.type, dtype if mixed else None, mixed, cache_enabled=cache)
 
 
 def to_channels_last(model: nn.Module) -> None:

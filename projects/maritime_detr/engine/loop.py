@@ -89,6 +89,11 @@ class TrainLoop(EpochBasedTrainLoop):
         self.schedule_span = (0.0, 0.0)
         self._position = 0.0
 
+    @property
+    def schedule_ended(self) -> bool:
+        """Whether the config's schedule has run its course, in however few steps."""
+        return self._position >= self._max_iters - 1e-3
+
     def state_dict(self) -> dict[str, float]:
         """Where the run stands, in epochs, which keep their meaning if the batch size changes."""
         steps = self._epoch_steps
@@ -107,7 +112,7 @@ class TrainLoop(EpochBasedTrainLoop):
             runner.logger.info(
                 f"All {self._max_epochs} epochs are done; raise max_epochs for more."
             )
-        elif self._position >= self._max_iters:
+        elif self.schedule_ended and not self.stop_training:
             runner.logger.warning("The schedule has ended; going on at its last learning rate.")
         if self.max_minutes is not None:
             self.budget = self._make_budget(runner.started + 60 * self.max_minutes)

@@ -14,7 +14,7 @@ from mmengine import dist
 from mmengine.device import get_device
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from mmengine.runner import Runner as StockRunner
-from mmengine.runner.checkpoint import weights_to_cpu
+from mmengine.utils import apply_to
 from torch import nn
 
 from ..core.allocator import reuse_freed_memory
@@ -77,8 +77,7 @@ class Runner(StockRunner):
             return super().build_optim_wrapper(optim_wrapper)
 
     def dump_config(self) -> None:
-        if self._train_loop is not None:  # a test must not replace the config of the training run
-            super().dump_config()
+        """Put off until training starts, so that a test or a refused run replaces no config."""
 
     def get_hooks_info(self) -> str:
         return ", ".join(type(hook).__name__ for hook in self.hooks)
@@ -111,6 +110,8 @@ class Runner(StockRunner):
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
+        if fn_name == "before_train":
+            super().dump_config()
         if fn_name == "after_run":  # persistent workers would otherwise wait for the collector
             for loop in self._train_loop, self._val_loop, self._test_loop:
                 if hasattr(loop, "dataloader"):
@@ -148,7 +149,7 @@ class Runner(StockRunner):
         }
         checkpoint = {
             "meta": files.as_plain_data(metadata),
-            "state_dict": weights_to_cpu(self.detector.state_dict()),
+            "state_dict": self.detector.state_dict(),
             "message_hub": {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}},
             "optimizer": self.optim_wrapper.state_dict(),
             "param_schedulers": [each.state_dict() for each in self.param_schedulers or []],
@@ -156,6 +157,8 @@ class Runner(StockRunner):
         self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
         if not save_optimizer:
             checkpoint = {key: checkpoint[key] for key in ("meta", "state_dict")}
+        for key in checkpoint.keys() & {"state_dict", "ema_state_dict", "optimizer"}:
+            checkpoint[key] = apply_to(checkpoint[key], torch.is_tensor, torch.Tensor.cpu)
         files.write_checkpoint(checkpoint, Path(out_dir, filename))
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:

@@ -1,6 +1,6 @@
 """Connects MMEngine's evaluation to `analysis`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ class CocoMetric(StockCocoMetric):
         every_table: Logs the papers' and the rescuer's tables beside COCO's.
         results_file: Where to write the COCO results list, if anywhere.
         scores_file: Where to write every figure as JSON, if anywhere.
+        subject: What was scored, to be noted in that file.
         plots_dir: Where to write the curves and the confusion matrix, if anywhere.
     """
 
@@ -51,13 +52,14 @@ class CocoMetric(StockCocoMetric):
         every_table: bool = False,
         results_file: str | None = None,
         scores_file: str | None = None,
+        subject: Mapping[str, Any] | None = None,
         plots_dir: str | None = None,
     ) -> None:
         # "gpu" gathers over the process group, on CPUs too; "cpu" needs a shared disk.
         super().__init__(collect_device="gpu")
         self.prefix = None  # the keys carry their own
         self.max_detections, self.false_alarms = max_detections, false_alarms
-        self.every_table = every_table
+        self.every_table, self.subject = every_table, dict(subject or {})
         self.results_file, self.scores_file, self.plots_dir = results_file, scores_file, plots_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
@@ -75,7 +77,7 @@ class CocoMetric(StockCocoMetric):
 
     def compute_metrics(self, results: Pairs) -> dict[str, float]:
         # A distributed sampler repeats images to even out the processes.
-        pairs = list({image.id: (image, found) for image, found in results}.values())
+        pairs = list({(image.id, image.path): (image, found) for image, found in results}.values())
         if self.results_file:
             write_json(self.results_file, to_results(pairs, self.dataset_meta["category_ids"]))
             print_log(f"Wrote the detections to {self.results_file}", "current")
@@ -87,7 +89,7 @@ class CocoMetric(StockCocoMetric):
         evaluation = Evaluation(pairs, classes, self.max_detections, self.false_alarms)
         print_log(evaluation.text() if self.every_table else evaluation.coco_text(), "current")
         if self.scores_file:
-            write_json(self.scores_file, evaluation.as_dict())
+            write_json(self.scores_file, {**evaluation.as_dict(), "subject": self.subject})
         if self.plots_dir:
             plot_evaluation(evaluation, Path(self.plots_dir))
         coco = evaluation.coco.summary()

@@ -50,6 +50,15 @@ def find_faults(labels: LabelSet) -> list[Fault]:
     return [*labels.faults, *filter(None, map(_check_image, labels.images))]
 
 
+def nothing_to_learn(labels: LabelSet) -> str | None:
+    """Why a split cannot serve for training or validation, if it cannot."""
+    if not labels.images or any((im.xywh[~im.crowd, 2:] > 1).all(1).any() for im in labels.images):
+        return None
+    if not labels.labelled:
+        return f"no labels were found for images such as {labels.images[0].path}"
+    return f"{labels.source} has no object of over one pixel that is not marked as ignored"
+
+
 def summarise(faults: Iterable[Fault]) -> list[str]:
     """One line for each kind of fault, with a count and the first place."""
     places = defaultdict(list)

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from .folders import SPLIT_NAMES, ImageFinder
+from ..core.images import is_image
+from .folders import SPLIT_NAMES, ImageFinder, image_id
 from .records import IGNORED, Fault, LabelSet, Splits, make_record
 from .telemetry import describe_flight
+from .text_labels import read_records
 
 # Categories that mark regions to ignore: SeaDronesSee's, HIT-UAV's, and converted VisDrone's.
 _IGNORED_NAMES = {"ignored", "dontcare", "ignored regions"}
@@ -27,16 +29,18 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not valid JSON: {error}") from error
 
 
-def image_id(value: Any) -> int | str:
-    """An image's id, as a number if it is a number that was written as text."""
-    text = str(value)
-    return int(text) if text.isdecimal() and str(int(text)) == text else value
+def read_coco(
+    path: Path, image_folders: Iterable[Path] = (), classes_from: Path | None = None
+) -> LabelSet:
+    """Reads one annotation file. Classes are ordered by category id, and images by theirs.
 
-
-def read_coco(path: Path, image_folders: Iterable[Path] = ()) -> LabelSet:
-    """Reads one annotation file. Classes are ordered by category id, and images by theirs."""
+    Args:
+        classes_from: The file whose categories serve if this one lists none.
+    """
     data = read_json(path)
     try:
+        if classes_from and not data.get("categories"):
+            data["categories"] = read_json(classes_from)["categories"]
         return _parse(path, data, ImageFinder([*image_folders] or [path.parent]))
     except InputError:
         raise
@@ -64,6 +68,8 @@ def _parse(path: Path, data: dict[str, Any], finder: ImageFinder) -> LabelSet:
 
     rows = defaultdict(list)
     for annotation in annotations:
+        if len(annotation["bbox"]) != 4:
+            raise ValueError(f"a bbox of image {annotation['image_id']} is {annotation['bbox']}")
         x, y, w, h = map(float, annotation["bbox"])
         label = label_of.get(int(annotation["category_id"]), IGNORED)
         crowd = label == IGNORED or any(int(annotation.get(k) or 0) for k in ("iscrowd", "ignore"))
@@ -72,11 +78,15 @@ def _parse(path: Path, data: dict[str, Any], finder: ImageFinder) -> LabelSet:
 
     faults: list[Fault] = []
     images = {}
+    named: dict[Path, str] = {}
     for entry in data["images"]:
         key = image_id(entry["id"])
         if key in images:
             raise InputError(f"{path} lists two images with the id {key}")
-        file = finder.find(entry.get("filename") or entry["file_name"])  # the first: HIT-UAV
+        name = entry.get("filename") or entry["file_name"]  # the first: HIT-UAV
+        file = finder.find(name)
+        if named.setdefault(file, name) != name:
+            faults.append(Fault("one file for two images", f"{named[file]} and {name}", True))
         size_hw = int(float(entry["height"])), int(float(entry["width"]))
         record = make_record(key, file, size_hw, rows.pop(key, []), faults)
         images[key] = replace(record, **describe_flight(entry))
@@ -111,7 +121,22 @@ def _locate(root: Path) -> dict[str, tuple[Path, list[Path]]]:
     return located
 
 
+def _read_bare_images(folder: Path, classes_from: Path) -> LabelSet:
+    """A test split that has no list. An image's id is its name, as in SeaDronesSee."""
+    pairs = [(image, None) for image in sorted(filter(is_image, folder.iterdir()))]
+    images, faults = read_records(pairs, lambda line, size_hw: ())
+    labels = read_coco(classes_from)
+    return replace(labels, source=folder, images=images, labelled=False, faults=faults)
+
+
 def find_splits(root: Path) -> Splits:
     """Readers for the files under `root`, or under `compressed/`, as SeaDronesSee may unpack."""
     located = _locate(root) or _locate(root / "compressed")
-    return {split: partial(read_coco, *place) for split, place in located.items()}
+    splits: Splits = {split: partial(read_coco, *place) for split, place in located.items()}
+    if known := located.get("val") or located.get("train"):
+        bare = [root / "images" / "test", root / "compressed" / "images" / "test"]
+        if "test" in located:
+            splits["test"] = partial(read_coco, *located["test"], known[0])
+        elif folder := next((folder for folder in bare if folder.is_dir()), None):
+            splits["test"] = partial(_read_bare_images, folder, known[0])
+    return splits

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ..core.images import is_image
 
-SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
+SPLIT_NAMES = {
+    "train": ("train", "Train"),
+    "val": ("val", "valid", "validation", "Val", "Valid", "Validation"),
+    "test": ("test", "Test"),
+}
 """The spellings of each split."""
+
+
+def image_id(value: Any) -> int | str:
+    """An image's id, as a number if it is a number that was written as text."""
+    text = str(value)
+    return int(text) if text.isdecimal() and str(int(text)) == text else value
 
 
 class ImageFinder:

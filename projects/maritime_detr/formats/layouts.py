@@ -25,7 +25,7 @@ LAYOUTS = {
 }
 """In the order in which "auto" tries them. SeaDronesSee and HIT-UAV are "coco"."""
 
-_ANY = "COCO labels (annotations/{split}.json), a YOLO data.yaml, AFO or VisDrone"
+_ANY = "COCO labels (annotations/{split}.json), a YOLO data.yaml with names, AFO or VisDrone"
 
 
 def _advice(layout: str, split: str) -> str:
@@ -36,6 +36,8 @@ def _advice(layout: str, split: str) -> str:
 def recognise(root: str | os.PathLike[str], layout: str = "auto") -> tuple[str, Splits]:
     """The layout's name and a reader for each split under `root`, of which there may be none."""
     folder = Path(root).expanduser()
+    if folder.is_file() and folder.name in ("data.yaml", "data.yml"):
+        folder = folder.parent
     if layout != "auto" and layout not in LAYOUTS:
         raise InputError(f"unknown layout {layout!r}; it is auto, {', '.join(LAYOUTS)}")
     if not folder.is_dir():

@@ -12,6 +12,8 @@ from ..core.errors import InputError, some_of
 IGNORED = -1
 """The label of a region in which detections of any class count neither way."""
 
+SAME_CLASSES = "every split must list the same classes"
+
 
 class Fault(NamedTuple):
     """Something wrong in a data set. A `fatal` fault stops training; the others are mended."""
@@ -66,7 +68,7 @@ class LabelSet:
     faults: list[Fault] = field(default_factory=list)
     ignored_ids: tuple[int, ...] = ()
 
-    def with_classes(self, classes: Sequence[str]) -> "LabelSet":
+    def with_classes(self, classes: Sequence[str], advice: str = SAME_CLASSES) -> "LabelSet":
         """The same labels with their classes in the given order; other classes are refused."""
         if tuple(classes) == self.classes:
             return self
@@ -77,7 +79,7 @@ class LabelSet:
             differences += [f"lacks {some_of(lacking, 8)}"] if lacking else []
             raise InputError(
                 f"{self.source} does not have the expected classes: it "
-                f"{' and '.join(differences)}; to train on its own, use a <model>_custom config"
+                f"{' and '.join(differences)}; {advice}"
             )
         new_label = np.array([*(classes.index(name) for name in self.classes), IGNORED])
         return replace(

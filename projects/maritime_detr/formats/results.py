@@ -43,7 +43,7 @@ def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detect
             raise TypeError("it is not a list")
         image_ids = [str(entry["image_id"]) for entry in entries]
         category_ids = [int(entry["category_id"]) for entry in entries]
-        scores = np.array([entry["score"] for entry in entries], float)
+        scores = np.array([float(entry["score"]) for entry in entries], float)
         xywh = np.array([entry["bbox"] for entry in entries], float).reshape(len(entries), 4)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(
@@ -52,7 +52,13 @@ def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detect
     if not (np.isfinite(xywh).all() and np.isfinite(scores).all()):
         raise InputError(f"{path} has boxes or scores that are not finite")
 
+    if ((scores < 0) | (scores > 1.001)).any():
+        raise InputError(f"{path} has scores from {scores.min():g} to {scores.max():g}, not 0 to 1")
+
     indices = {str(image.id): index for index, image in enumerate(labels.images)}
+    padded = {str(int(key)): index for key, index in indices.items() if key.isdecimal()}
+    if len(padded) == len(indices):  # other tools turn a name such as 0001 into the number 1
+        indices |= padded
     images = _look_up(image_ids, indices, "the results are of images that the labels lack: {}")
     label_of = dict.fromkeys(labels.ignored_ids, IGNORED)
     label_of |= {category: label for label, category in enumerate(labels.category_ids)}

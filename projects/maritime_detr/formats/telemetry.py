@@ -1,13 +1,18 @@
 """What a COCO image entry says about the flight, in SeaDronesSee's and HIT-UAV's ways."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 _HITUAV_NAME = re.compile(r"\d_(?P<altitude>\d+)_(?P<gimbal_pitch>\d+)_\d_\d+\.\w+")
 
 
 def _number(meta: dict[str, Any], *keys: str) -> float | None:
-    return next((float(meta[key]) for key in keys if meta.get(key) not in (None, "")), None)
+    """The first of the keys that holds a number. Telemetry is optional, so the rest is unknown."""
+    for key in keys:
+        with suppress(KeyError, TypeError, ValueError):
+            return float(meta[key])
+    return None
 
 
 def describe_flight(image: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What the formats with one text file for each image share."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from .check import read_size
-from .coco import image_id
+from .folders import image_id
 from .records import Fault, ImageRecord, make_record
 
 RowParser = Callable[[str, tuple[int, int]], Sequence[float]]
@@ -47,13 +48,14 @@ def read_records(
 ) -> tuple[list[ImageRecord], list[Fault]]:
     """Reads pairs of an image and its label file, which is None for an image without one.
 
-    An image's id is its name without the suffix, or its path where two have the same name.
+    An image's id is its name without the suffix, or its whole relative path if two are alike.
 
     Args:
         by_video: Names begin with their recording's, up to an underscore.
     """
     pairs = dict(files)
     uses = Counter(image.stem for image in pairs)
+    top = os.path.commonpath([image.absolute().parent for image in pairs] or [Path()])
     records: list[ImageRecord] = []
     faults: list[Fault] = []
     for image, label_file in pairs.items():
@@ -69,7 +71,11 @@ def read_records(
         except InputError as error:
             faults.append(Fault("unreadable file", str(error), fatal=True))
             continue
-        key = image_id(image.stem) if uses[image.stem] == 1 else image.as_posix()
+        key = (
+            image_id(image.stem)
+            if uses[image.stem] == 1
+            else image.absolute().relative_to(top).as_posix()
+        )
         record = make_record(key, image, size_hw, rows, faults)
         records.append(replace(record, video=image.stem.split("_")[0]) if by_video else record)
     return records, faults

@@ -8,11 +8,12 @@ from typing import Any
 import yaml
 
 from ..core.errors import InputError, first_line
-from ..core.images import is_image
+from ..core.images import files_under, is_image
 from .folders import SPLIT_NAMES
 from .records import Fault, LabelSet, Splits
 from .text_labels import orphans, read_list, read_records, read_text
 
+_LABEL_FOLDERS = {"images": "labels", "Images": "Labels"}
 _SURELY_PIXELS = 1.5  # labelling tools overshoot 1 a little
 
 
@@ -38,20 +39,23 @@ def parse_row(
 
 
 def _resolve(entry: str, bases: list[Path]) -> Path:
-    """Where a path that was written on another machine, or as Roboflow writes it, is now."""
+    """The path as written or, failing that, its end: it may be Roboflow's or another machine's."""
     given = PurePosixPath(str(entry).replace("\\", "/"))
     inside = [part for part in given.parts if part not in ("..", "/")]
     tails = [Path(*inside[start:]) for start in range(max(1, len(inside) - 1))]
-    candidates = [base / tail for tail in tails for base in bases] + [b / given for b in bases]
-    return next((path for path in candidates if path.exists()), bases[0] / given)
+    candidates = [base / path for path in (given, *tails) for base in bases]
+    return next((path for path in candidates if path.exists()), bases[-1] / given)
 
 
 def _list_images(entries: Any, bases: list[Path]) -> list[Path]:
-    images = []
-    for entry in entries if isinstance(entries, list) else [entries]:
-        path = _resolve(entry, bases)
+    images: list[Path] = []
+    entries = entries if isinstance(entries, list) else [entries]
+    paths = [_resolve(entry, bases) for entry in entries]
+    for entry, path in zip(entries, paths, strict=True):
+        if paths.count(path) > 1:
+            raise InputError(f"the data set names {' and '.join(entries)}, but has only {path}")
         if path.is_dir():
-            images += sorted(filter(is_image, path.rglob("*")))
+            images += filter(is_image, files_under(path))
         elif path.is_file():
             images += [_resolve(line, [path.parent, *bases]) for line in read_list(path)]
         else:
@@ -61,32 +65,37 @@ def _list_images(entries: Any, bases: list[Path]) -> list[Path]:
 
 def _label_file(image: Path) -> Path | None:
     """It lies under `labels` in place of the last `images`, or beside the image."""
-    parts = image.with_suffix(".txt").parts
+    parts = image.parent.parts
     swapped = [
-        Path(*parts[:i], "labels", *parts[i + 1 :]) for i, p in enumerate(parts) if p == "images"
+        Path(*parts[:i], _LABEL_FOLDERS[part], *parts[i + 1 :])
+        for i, part in enumerate(parts)
+        if part in _LABEL_FOLDERS
     ]
-    return next((path for path in (*swapped[-1:], Path(*parts)) if path.is_file()), None)
+    files = (f / (image.stem + s) for f in (*swapped[-1:], image.parent) for s in (".txt", ".TXT"))
+    return next((path for path in files if path.is_file()), None)
 
 
-def _read(source: Path, settings: dict[str, Any], entries: Any) -> LabelSet:
-    root, names = source.parent, settings["names"]
+def _read(root: Path, source: Path, settings: dict[str, Any], entries: Any) -> LabelSet:
+    names = settings["names"]
     if isinstance(names, dict):
-        names = {int(key): name for key, name in names.items()}
-        if sorted(names) != list(range(len(names))):
-            raise InputError(f"{source} must number its names from 0, without gaps")
-        names = [names[label] for label in range(len(names))]
+        if set(names) != set(map(str, range(len(names)))):
+            raise InputError(f"{source} must give its names as 0: first, 1: second, without gaps")
+        names = [names[str(label)] for label in range(len(names))]
     if not isinstance(names, list) or not names or len(set(names)) < len(names):
         raise InputError(f"{source} must list the class names, each once")
-    bases = [root, root / str(settings.get("path") or "")]
+    bases = [root / str(settings.get("path") or ""), root]
     pairs = [(image, _label_file(image)) for image in _list_images(entries, bases)]
     parse = partial(parse_row, num_classes=len(names), keypoints="kpt_shape" in settings)
     images, faults = read_records(pairs, parse)
     found = [label for _, label in pairs if label]
+    folders = {label.parent for label in found}
+    for own in (folder / "classes.txt" for folder in folders):  # as LabelImg leaves it
+        if own.is_file() and read_list(own) != names:
+            raise InputError(f"{own} and {source} list different classes; keep the right one")
     if found:
         kind = "image without a label file, taken as empty"
         faults += [Fault(kind, str(image)) for image, label in pairs if not label]
     if not str(entries).endswith(".txt"):  # a list may pick some files of a folder
-        folders = {label.parent for label in found}
         present = (p for f in folders for p in f.glob("[!.]*.txt") if p.name != "classes.txt")
         faults += orphans(present, found, fatal=False)
     classes = tuple(map(str, names))
@@ -102,7 +111,10 @@ def _settings(root: Path) -> tuple[Path, dict[str, Any]] | None:
             raise InputError(f"{path} is not valid YAML: {first_line(error)}") from error
         if isinstance(settings, dict) and "names" in settings:
             return path, settings
-    for path in *root.glob("classes.txt"), *root.glob("*.names"):
+    patterns = "classes.txt", "*.names", "labels/*/classes.txt", "*/labels/classes.txt"
+    for path in (
+        p for pattern in (*patterns, "*/_darknet.labels") for p in sorted(root.glob(pattern))
+    ):
         return path, {"names": read_list(path)}
     return None
 
@@ -117,7 +129,11 @@ def find_splits(root: Path) -> Splits:
         named = [
             settings[name] for name in spellings if settings.get(name) not in (None, "", "null")
         ]
-        usual = [p.format(n) for n in spellings for p in ("images/{}", "{}/images", "{}.txt", "{}")]
+        usual = [
+            p.format(n)
+            for n in spellings
+            for p in ("images/{}", "Images/{}", "{}/Images", "{}/images", "{}.txt", "{}")
+        ]
         if entries := named or [entry for entry in usual if (root / entry).exists()]:
-            splits[split] = partial(_read, source, settings, entries[0])
+            splits[split] = partial(_read, root, source, settings, entries[0])
     return splits

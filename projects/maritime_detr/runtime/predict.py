@@ -16,7 +16,7 @@ from ..analysis.drawing import draw_detections, overlay_heat, side_by_side
 from ..core.detections import Detections
 from ..core.errors import InputError
 from ..core.files import write_json
-from ..core.images import read_image, write_image
+from ..core.images import read_image, write_drawing
 from .sources import Source
 
 _IN_FLIGHT = 4  # images being decoded, and as many being drawn
@@ -61,7 +61,7 @@ def _save_drawing(path: Path, image: np.ndarray, views: Mapping[str, View]) -> N
     panels = {"input": image} if any(view.heat is not None for view in views.values()) else {}
     for model, (found, heat) in views.items():
         panels[model] = draw_detections(image if heat is None else overlay_heat(image, heat), found)
-    write_image(path, side_by_side(panels) if len(panels) > 1 else panels.popitem()[1])
+    write_drawing(path, side_by_side(panels) if len(panels) > 1 else panels.popitem()[1])
 
 
 def predict_files(

@@ -1,1 +1,1 @@
-"""Losses, with MMDetection's call signature."""
+"""Class and box losses."""
