@@ -42,7 +42,7 @@ def load_weights(
 ) -> str:
     """Starts a detector from other weights, and returns a report of what was done.
 
-    Class layers of another size, or for other classes, keep their fresh weights. Any other misfit is an error.
+    Class layers for other classes keep their fresh weights. Any other misfit is an error.
 
     Args:
         source: An MMDetection checkpoint, or `transformers`' RT-DETR or timm's StarNet as a file,
