@@ -36,9 +36,9 @@ def test_sparse_ids_out_of_order_and_another_suffix(tmp_path, encoding):
 
 def test_numbers_as_text_and_a_windows_path(tmp_path):
     image = {"id": "7", "file_name": "C:\\flight\\x.JPG", "width": "100", "height": "50.0"}
-    box = {"image_id": 7, "category_id": "5", "bbox": ["1", "2", "3", "4.5"], "iscrowd": "0"}
+    box = {"image_id": 7.0, "category_id": "5", "bbox": ["1", "2", "3", "4.5"], "iscrowd": "0"}
     (record,) = read(tmp_path, labels(images=[image], annotations=[box])).images
-    assert record.path.is_file() and record.xywh.tolist() == [[1, 2, 3, 4.5]]
+    assert record.id == 7 and record.path.is_file() and record.xywh.tolist() == [[1, 2, 3, 4.5]]
     assert record.labels.tolist() == [1] and not record.crowd.any()
 
 

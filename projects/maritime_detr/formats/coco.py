@@ -46,7 +46,7 @@ def read_coco(
         raise
     except KeyError as error:
         raise InputError(f"{path} is not COCO labels: the key {error} is missing") from error
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is not COCO labels: {error}") from error
 
 

@@ -15,8 +15,8 @@ SPLIT_NAMES = {
 
 
 def image_id(value: Any) -> int | str:
-    """An image's id, as a number if it is a number that was written as text."""
-    text = str(value)
+    """An image's id, as an int if it is one that was written as text or with a point."""
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     return int(text) if text.isdecimal() and str(int(text)) == text else value
 
 

@@ -10,6 +10,7 @@ from ..core.boxes import xywh_to_xyxy, xyxy_to_xywh
 from ..core.detections import Detections
 from ..core.errors import InputError, some_of
 from .coco import read_json
+from .folders import image_id
 from .records import IGNORED, ImageRecord, LabelSet
 
 
@@ -41,11 +42,11 @@ def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detect
     try:
         if not isinstance(entries, list):
             raise TypeError("it is not a list")
-        image_ids = [str(entry["image_id"]) for entry in entries]
+        image_ids = [str(image_id(entry["image_id"])) for entry in entries]
         category_ids = [int(entry["category_id"]) for entry in entries]
         scores = np.array([float(entry["score"]) for entry in entries], float)
         xywh = np.array([entry["bbox"] for entry in entries], float).reshape(len(entries), 4)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"{path} is not a list of image_id, category_id, bbox and score: {error}"
         ) from error
