@@ -47,18 +47,18 @@ def draw_detections(image: np.ndarray, detections: Detections) -> np.ndarray:
         cv2.rectangle(canvas, box[:2], box[2:], _BLACK, line + 2)
         cv2.rectangle(canvas, box[:2], box[2:], colour, line)
 
-    taken = outlines
+    taken, labels = outlines, []
     for box, colour, name, score in zip(
         outlines, colours, detections.names, detections.scores, strict=True
     ):
         text = f"{name} {score:.2f}"
         (width, height), descent = cv2.getTextSize(text, _FONT, font_scale, stroke)
-        size = np.array([width, height + descent]) + 2 * line
-        place = _free_place(box, size, taken, frame)
+        place = _free_place(box, np.array([width, height + descent]) + 2 * line, taken, frame)
         taken = np.vstack([taken, place])
         anchor = ((place[:2] + place[2:]) // 2).clip(box[:2], box[2:])
         cv2.line(canvas, anchor.tolist(), anchor.clip(place[:2], place[2:]).tolist(), colour, line)
-        left, top, right, bottom = place.tolist()
+        labels.append((text, height, place.tolist(), colour))
+    for text, height, (left, top, right, bottom), colour in reversed(labels):  # the best on top
         cv2.rectangle(canvas, (left, top), (right - 1, bottom - 1), colour, cv2.FILLED)
         origin = left + line, top + line + height
         cv2.putText(canvas, text, origin, _FONT, font_scale, _BLACK, stroke, cv2.LINE_AA)

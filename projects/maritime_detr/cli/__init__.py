@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(argv)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
     # Notices to MMDetection's authors, which a user can do nothing about.
-    warnings.filterwarnings("ignore", ".*(is deprecated|in an upcoming release)")
+    warnings.filterwarnings("ignore", ".*(is deprecated|in an upcoming release|scheduler.step)")
     warnings.filterwarnings("ignore", category=SyntaxWarning)
     try:
         return args.run(args) or 0
