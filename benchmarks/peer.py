@@ -1,12 +1,10 @@
 """The peer: RT-DETR-R18 in `transformers`."""
 
-from typing import Any
-
 from transformers import RTDetrConfig, RTDetrForObjectDetection, RTDetrResNetConfig
 
 
-def build_peer(num_classes: int = 5, **settings: Any) -> RTDetrForObjectDetection:
-    """With random weights, and nothing frozen."""
+def build_peer() -> RTDetrForObjectDetection:
+    """With five classes, random weights and nothing frozen."""
     backbone = RTDetrResNetConfig(
         layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512], out_indices=[2, 3, 4]
     )
@@ -16,7 +14,6 @@ def build_peer(num_classes: int = 5, **settings: Any) -> RTDetrForObjectDetectio
         hidden_expansion=0.5,
         decoder_layers=3,
         freeze_backbone_batch_norms=False,
-        num_labels=num_classes,
-        **settings,
+        num_labels=5,
     )
     return RTDetrForObjectDetection(config)

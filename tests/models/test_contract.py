@@ -1,13 +1,14 @@
 """What a host detector relies on in a backbone and a neck."""
 
 import math
+from functools import partial
 
 import pytest
 import timm
 import torch
 from torch.testing import assert_close
 
-from maritime_detr.models import CCFF, CPAFPN, STEFF, ResNetD, StarNet
+from maritime_detr.models import CCFF, CPAFPN, STEFF, ResNetD, StarNet, TimmBackbone
 from tests.tiny import randomise
 
 HOSTS = {  # input strides, the neck's arguments, output strides
@@ -68,7 +69,10 @@ def test_a_neck_names_the_widths_that_it_was_given():
         STEFF([8, 8, 8])([torch.zeros(1, c, 4, 4) for c in (8, 8, 9)])
 
 
-@pytest.mark.parametrize("backbone", [ResNetD, StarNet])
+@pytest.mark.parametrize(
+    "backbone",
+    [ResNetD, StarNet, partial(TimmBackbone, "starnet_s1"), partial(TimmBackbone, "repvit_m0_9")],
+)
 def test_backbones_freeze_and_select_stages(backbone):
     model = backbone(out_indices=(0, 2), frozen_stages=1, norm_eval=True)
     model.train()

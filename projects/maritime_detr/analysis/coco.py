@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.boxes import xyxy_to_xywh
 from ..formats.records import IGNORED, ImageRecord
-from .matching import Pairs
+from .matching import Pairs, all_detections
 
 MAX_DETECTIONS = 100
 """COCO's limit for each image and class."""
@@ -68,16 +68,8 @@ def _ground_truth(images: Sequence[ImageRecord], num_classes: int) -> hotcoco.CO
 def score_coco(pairs: Pairs, num_classes: int, max_detections: int = MAX_DETECTIONS) -> CocoScores:
     """Scores each image's detections against its record."""
     truth = _ground_truth([image for image, _ in pairs], num_classes)
-    found = [detections for _, detections in pairs]
-    table = np.column_stack(
-        [
-            np.repeat(np.arange(len(found)), [len(detections) for detections in found]),
-            xyxy_to_xywh(np.concatenate([detections.xyxy for detections in found], dtype=float)),
-            np.concatenate([detections.scores for detections in found]),
-            np.concatenate([detections.labels for detections in found]),
-        ]
-    )
-    table = table[np.isfinite(table).all(1)]  # what a diverged model gives is no detection
+    images, xyxy, labels, scores = all_detections(pairs)
+    table = np.column_stack([images, xyxy_to_xywh(xyxy), scores, labels])
     evaluation = hotcoco.COCOeval(truth, truth.load_res(table), "bbox")
     evaluation.params.max_dets = [max_detections]
     evaluation.evaluate()

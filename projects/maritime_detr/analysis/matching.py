@@ -17,6 +17,17 @@ from ..formats.records import IGNORED, ImageRecord
 Pairs = Sequence[tuple[ImageRecord, Detections]]
 
 
+def all_detections(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each detection's image index, corners, label and score, less a diverged model's NaNs."""
+    found = [detections for _, detections in pairs]
+    images = np.repeat(np.arange(len(found)), [len(each) for each in found])
+    xyxy = np.concatenate([each.xyxy for each in found], dtype=float)
+    labels = np.concatenate([each.labels for each in found])
+    scores = np.concatenate([each.scores for each in found], dtype=float)
+    finite = np.isfinite(xyxy).all(1) & np.isfinite(scores)
+    return images[finite], xyxy[finite], labels[finite], scores[finite]
+
+
 def _best_class_only(
     images: np.ndarray, xyxy: np.ndarray, labels: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
@@ -61,13 +72,9 @@ class Matching:
 
 def match(pairs: Pairs, across_classes: bool = False) -> Matching:
     """With `across_classes`, a detection may nominate an object of any class."""
-    records, found = [image for image, _ in pairs], [detections for _, detections in pairs]
-    images = np.repeat(np.arange(len(found)), [len(each) for each in found])
-    xyxy = np.concatenate([each.xyxy for each in found], dtype=float)
-    labels = np.concatenate([each.labels for each in found])
-    scores = np.concatenate([each.scores for each in found], dtype=float)
-    kept = np.isfinite(xyxy).all(1) & np.isfinite(scores)
-    kept &= _best_class_only(images, xyxy, labels, scores)
+    records = [image for image, _ in pairs]
+    images, xyxy, labels, scores = all_detections(pairs)
+    kept = _best_class_only(images, xyxy, labels, scores)
     images, xywh, labels, scores = (
         images[kept],
         xyxy_to_xywh(xyxy[kept]),

@@ -142,10 +142,10 @@ def training_step(
     return lambda: runner.train_step({"inputs": list(images), "data_samples": samples})
 
 
-def training_rate(cfg: Config, iterations: int = 10, precision: str | None = None) -> float:
+def training_rate(cfg: Config, iterations: int = 10) -> float:
     """Images a second through the optimiser step, on a generated batch of the config's shape."""
     if "train_dataloader" not in cfg:
         raise InputError(f"{cfg.filename} does not train")
     batch = cfg.train_dataloader.get("batch_size", 1)
-    step = training_step(cfg, *generated_batch(batch, input_size(cfg) or (640, 640)), precision)
+    step = training_step(cfg, *generated_batch(batch, input_size(cfg) or (640, 640)))
     return batch / _median_seconds([step] * iterations)

@@ -11,7 +11,7 @@ from mmengine.config import Config
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
-from ..core.configs import config_path
+from ..core.configs import find_config
 from ..core.errors import InputError, first_line, some_of
 from ..formats.check import nothing_to_learn, refuse_fatal
 from ..formats.layouts import read_split
@@ -105,7 +105,7 @@ def load_config(
         options: Values by dotted key, as `--cfg-options` gives them.
         own_classes: Takes the layout and the classes from the data instead of the config.
     """
-    path = os.fspath(name) if Path(name).is_file() else config_path(name)
+    path = find_config(name)
     if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
         raise InputError(f"{path} is not a config; give a .py file or a shipped config's name")
     with config_errors(path):

@@ -53,12 +53,12 @@ def is_finished(work_dir: Path) -> bool:
     return all((work_dir / name).is_file() for name in (FINISHED, BEST, LAST))
 
 
-def read_scores(work_dir: Path, split: str) -> dict[str, Any] | None:
-    """What `test` left there, if it scored `best.pth` on the run's own data and input size."""
+def read_scores(work_dir: Path, split: str, best: dict[str, Any]) -> dict[str, Any] | None:
+    """What `test` left there, if it scored `best` on the run's own data and input size."""
     path = work_dir / SCORES_FILE.format(split)
     if not path.is_file():
         return None
-    scores, best = json.loads(path.read_text()), read_checkpoint(work_dir / BEST)
+    scores = json.loads(path.read_text())
     own = subject(Config(description(best)["config"]), best)
     return scores if scores.get("subject") == own else None
 
@@ -84,7 +84,7 @@ def _read_runs(work_dir: Path) -> Iterator[Run]:
     if "paper/mAP" in metrics:
         splits["val"] = metrics["images"], [metrics[key] for key, _, _ in _METRICS.values()]
     for split in "val", "test":
-        if scores := read_scores(work_dir, split):
+        if scores := read_scores(work_dir, split, best):
             splits[split] = scores["images"], [scores[a][b] for _, a, b in _METRICS.values()]
     for split, (images, fractions) in splits.items():
         yield Run(

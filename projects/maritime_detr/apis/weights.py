@@ -8,6 +8,7 @@ from typing import Any
 from torch import nn
 
 from ..core.errors import InputError, some_of
+from ..engine.checkpoint import differing_weights
 from .huggingface import State, read_state, to_our_names
 
 # The layers whose shape depends on the number of classes, in our head and in MMDetection's.
@@ -17,13 +18,8 @@ _CLASS_LAYER = re.compile(
 
 
 def _misfits(own: State, state: State) -> list[str]:
-    """The names that one side lacks, or whose shapes differ."""
-    return [
-        name
-        for name in own | state
-        if not name.endswith("num_batches_tracked")
-        and (name not in own or name not in state or own[name].shape != state[name].shape)
-    ]
+    """Batch counters aside, which frozen norms lack."""
+    return [n for n in differing_weights(own, state) if not n.endswith("num_batches_tracked")]
 
 
 def load_exactly(model: nn.Module, checkpoint: dict[str, Any], complaint: str) -> None:

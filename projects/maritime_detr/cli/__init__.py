@@ -70,6 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Notices to MMDetection's authors, which a user can do nothing about.
     warnings.filterwarnings("ignore", ".*(is deprecated|in an upcoming release|scheduler.step)")
     warnings.filterwarnings("ignore", category=SyntaxWarning)
+    sys.path.append(os.getcwd())  # for a config's custom_imports, and for --imports
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:

@@ -4,13 +4,12 @@ Running it again skips what has finished and resumes what has not.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 from itertools import product
 from pathlib import Path
 
-from ..core.configs import config_path
+from ..core.configs import find_config
 from ..core.errors import InputError, some_of
 from ..core.paper_tables import PAPER_TABLES
 from . import options
@@ -46,27 +45,28 @@ def _command(*arguments: object) -> bool:
 
 def run(args: argparse.Namespace) -> None:
     names = dict.fromkeys(n for given in args.configs for n in PAPER_TABLES.get(given, [given]))
-    paths = [name if os.path.isfile(name) else config_path(name) for name in names]
+    paths = [find_config(name) for name in names]
     if len({Path(path).stem for path in paths}) < len(paths):
         raise InputError("two of these configs have the same file name; rename one")
     from ..apis.config import own_datasets, read_labels, settle_classes
     from ..apis.gather import gather, is_finished, read_scores, same_settings
-    from ..engine.checkpoint import BEST
+    from ..engine.checkpoint import BEST, read_checkpoint
 
     splits = args.splits or [
         "val",
         *(["test"] if "mso_table5" in args.configs and not args.own_classes else []),
     ]
     runs = {args.out / Path(p).stem / f"seed_{s}": (p, s) for s, p in product(args.seeds, paths)}
-    for work_dir, (path, _) in runs.items():  # every mistake shows now, not hours in
-        cfg = options.configured(path, args)
+    configs = {path: options.configured(path, args) for path in paths}
+    for cfg in configs.values():  # every mistake shows now, not hours in
         settle_classes(cfg)
         for dataset, split in product(own_datasets(cfg)[-1:], splits):
             if not read_labels({**dataset, "split": split}).labelled:
                 raise InputError(
                     f"the {split} split of {dataset['data_root']} has no boxes to score"
                 )
-        if not same_settings(work_dir, cfg, args.max_minutes):
+    for work_dir, (path, _) in runs.items():
+        if not same_settings(work_dir, configs[path], args.max_minutes):
             raise InputError(f"{work_dir} holds a run with other settings; choose another --out")
 
     shared = options.config_arguments(args)
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         training = "train", path, "--work-dir", work_dir, "--seed", seed, *resume, *budget, *shared
         scoring = "test", path, work_dir / BEST, "--work-dir", work_dir, *shared
         done = (is_finished(work_dir) or _command(*training)) and all(
-            read_scores(work_dir, split)
+            read_scores(work_dir, split, read_checkpoint(work_dir / BEST))
             or _command(*scoring, "--split", split, "--plots", work_dir / f"plots_{split}")
             for split in splits
         )

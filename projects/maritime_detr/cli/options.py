@@ -4,12 +4,11 @@ import argparse
 import importlib
 import math
 import os
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.configs import config_path
+from ..core.configs import find_config
 from ..core.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,10 +100,9 @@ def config_arguments(args: argparse.Namespace) -> list[object]:
 
 def configured(name: str, args: argparse.Namespace) -> "Config":
     """A config under the options of `add_config_options` and, if they are there, `add_launcher`."""
-    path = name if os.path.isfile(name) else config_path(name)  # fails before torch is imported
+    path = find_config(name)  # fails before torch is imported
     from ..apis.config import load_config
 
-    sys.path.append(os.getcwd())  # for a config's custom_imports
     overrides = parse_cfg_options(args.cfg_options)
     if "launcher" in args:
         os.environ.setdefault("LOCAL_RANK", args.local_rank)
@@ -162,8 +160,7 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
 
 
 def import_modules(args: argparse.Namespace) -> None:
-    """Imports what `--imports` names, from the current folder too."""
-    sys.path.append(os.getcwd())
+    """Imports what `--imports` names."""
     for name in args.imports:
         try:
             importlib.import_module(name)

@@ -20,3 +20,8 @@ def config_path(name: str | os.PathLike[str]) -> str:
     close = difflib.get_close_matches(Path(key).name, shipped, n=3, cutoff=0.5)
     hint = f"did you mean {' or '.join(close)}?" if close else f"the shipped ones are in {root}"
     raise InputError(f"no config named {name}; {hint}")
+
+
+def find_config(name: str | os.PathLike[str]) -> str:
+    """The file of that name or, if there is none, the shipped config."""
+    return os.fspath(name) if os.path.isfile(name) else config_path(name)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..compat.checkpoints import load_checkpoint
 from ..core.errors import InputError
@@ -55,6 +56,15 @@ def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
             "upgrade maritime-detr"
         )
     return checkpoint
+
+
+def differing_weights(own: Mapping[str, Tensor], stored: Mapping[str, Tensor]) -> list[str]:
+    """The names that one side lacks, or whose shapes differ."""
+    return [
+        name
+        for name in {**own, **stored}
+        if name not in own or name not in stored or own[name].shape != stored[name].shape
+    ]
 
 
 def description(checkpoint: dict[str, Any]) -> dict[str, Any]:

@@ -50,12 +50,12 @@ class ProgressHook(LoggerHook):
         work_dir = Path(runner.work_dir)
         plot_training({work_dir.name: work_dir}, work_dir / "training_curves.png")
 
-    def after_val_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
+    def _log_scoring(self, runner: Runner, batch_idx: int, mode: str) -> None:
         if self._due():
-            runner.logger.info(runner.log_processor.get_log_after_iter(runner, batch_idx, "val")[1])
+            runner.logger.info(runner.log_processor.get_log_after_iter(runner, batch_idx, mode)[1])
+
+    def after_val_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
+        self._log_scoring(runner, batch_idx, "val")
 
     def after_test_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
-        if self._due():
-            runner.logger.info(
-                runner.log_processor.get_log_after_iter(runner, batch_idx, "test")[1]
-            )
+        self._log_scoring(runner, batch_idx, "test")

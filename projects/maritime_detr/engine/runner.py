@@ -167,11 +167,8 @@ class Runner(StockRunner):
             raise InputError(
                 f"{filename} holds only weights; resume {files.LAST}, or use --load-from"
             )
-        stored, own = (
-            {(name, value.shape) for name, value in state.items()}
-            for state in (checkpoint["state_dict"], self.detector.state_dict())
-        )
-        if different := sorted({name for name, _ in stored ^ own}):
+        own = self.detector.state_dict()
+        if different := sorted(files.differing_weights(own, checkpoint["state_dict"])):
             raise InputError(f"{filename} is of another model: it differs at {some_of(different)}")
         if files.stored_classes(checkpoint) != tuple(
             self.train_dataloader.dataset.metainfo["classes"]

@@ -8,7 +8,7 @@ from .layers.csp import DilatedCSP, RepC3
 from .layers.dhsa import DHSA
 from .layers.eaa import EAA
 from .layers.encoder import AIFI, DHAIFI, EAALayer
-from .layers.resample import AttentionDownsample, AttentionUpsample
+from .layers.resample import AttentionDownsample, AttentionUpsample, ConvDownsample
 from .layers.scale_fusion import SSFF, TFE
 from .losses.focaler_giou import FocalerGIoULoss, GIoULoss
 from .losses.quality_focal import QualityFocalLoss
@@ -28,6 +28,7 @@ __all__ = [
     "TFE",
     "AttentionDownsample",
     "AttentionUpsample",
+    "ConvDownsample",
     "DilatedCSP",
     "EAALayer",
     "FocalerGIoULoss",

@@ -43,7 +43,7 @@ class CBS(ConvModule):
     def forward(self, x: Tensor) -> Tensor:
         out = super().forward(x)
         if out.requires_grad and out.is_cpu and not self.with_activation:
-            # A concatenation hands back a slice, on which batch norm is ten times slower.
+            # A concatenation hands back a slice, on which batch norm is several times slower.
             last = out.is_contiguous(memory_format=torch.channels_last)
             layout = torch.channels_last if last else torch.contiguous_format
             out.register_hook(lambda grad: grad.contiguous(memory_format=layout))

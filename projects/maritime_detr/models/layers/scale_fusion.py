@@ -54,6 +54,5 @@ class SSFF(nn.Module):
     def forward(self, *levels: Tensor) -> Tensor:
         maps = [resize_like(f(x), levels[0]) for f, x in zip(self.inputs, levels, strict=True)]
         scales = self.norm(self.conv(torch.cat(maps))).unflatten(0, (len(maps), -1))
-        return F.leaky_relu(
-            reduce(torch.maximum, scales.unbind()), 0.1
-        )  # commutes with the maximum
+        # The activation commutes with the maximum.
+        return F.leaky_relu(reduce(torch.maximum, scales.unbind()), 0.1)
