@@ -1,4 +1,4 @@
-# A small model from the papers' parts, for the synthetic scenes of `maritime-detr demo`.
+# A small model from the papers' parts, for quick trials on the tests' synthetic scenes.
 _base_ = [
     "_base_/models/rtdetr_r18.py",
     "_base_/datasets/stretch_640.py",

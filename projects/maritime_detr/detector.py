@@ -3,15 +3,12 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import overload
 
-from .core.detections import Detections
+from .core.detections import SCORE_THR, Detections
 from .core.errors import InputError
 from .core.images import ImageLike, as_bgr
 
-SCORE_THR = 0.25
-_SATURATED_SHARE = 0.8  # of its queries; a model never spends them all on separate objects
 _GPU_BATCH = 8
 
 
@@ -29,6 +26,9 @@ class Detector:
         score_thr: Less confident detections are left out.
         device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
         precision: "fp32", "bf16" or "fp16", or "auto" for bf16 where the hardware has it.
+        search: For a full-resolution model, "full" or "sparse"; by default sparse if the model's
+            calibration allows it.
+        scale: For a full-resolution model, what to resize frames by instead of its own rule.
     """
 
     def __init__(
@@ -37,11 +37,13 @@ class Detector:
         score_thr: float = SCORE_THR,
         device: str | None = None,
         precision: str = "fp32",
+        search: str | None = None,
+        scale: float | None = None,
     ) -> None:
         from .apis.torch_detector import TorchDetector
 
         self.score_thr = _checked(score_thr)
-        self._engine = TorchDetector(model, device, precision)
+        self._engine = TorchDetector(model, device, precision, search, scale)
         self.class_names = self._engine.class_names
 
     @overload
@@ -68,9 +70,7 @@ class Detector:
         return results if many else results[0]
 
     def _confident(self, found: Detections, threshold: float) -> Detections:
-        capacity = self._engine.capacity
-        saturated = bool((found.scores >= SCORE_THR).sum() >= _SATURATED_SHARE * capacity)
-        if saturated:
-            message = f"the model reports at most {capacity} objects in an image, and is near that"
+        if found.saturated:
+            message = f"the model reports at most {self._engine.capacity}, and is near that"
             warnings.warn(f"saturated: {message}", RuntimeWarning, stacklevel=3)
-        return replace(found[found.scores >= threshold], saturated=saturated)
+        return found[found.scores >= threshold]

@@ -31,7 +31,8 @@ def rehearse(step, stream, pool):
 
 
 @pytest.mark.parametrize(
-    "name", ["demo_synthetic", "rtdetr_r18_custom", "mso_detr_starnet_s1_custom"]
+    "name",
+    ["demo_synthetic", "rtdetr_r18_custom", "mso_detr_starnet_s1_custom", "fullres_nano_custom"],
 )
 def test_the_recorded_parts_never_wait_and_give_the_plain_gradients(name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "Stream", lambda: None)

@@ -11,15 +11,17 @@ from maritime_detr import Detector
 from maritime_detr.apis.benchmark import training_step
 from maritime_detr.apis.config import load_config
 from maritime_detr.apis.train import train
+from maritime_detr.core.images import read_image
 from maritime_detr.engine.cuda_graphs import GraphedTrainStep, can_record
 from maritime_detr.engine.optim import OptimWrapper
 from tests.tiny import build_model, make_samples, tiny_config
 
 pytestmark = pytest.mark.gpu
 MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18"]
+FULLRES = ["fullres_nano", "fullres_mso_detr"]
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + FULLRES)
 def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     model = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": None})
@@ -36,7 +38,7 @@ def test_losses_and_gradients_equal_the_cpus(name, monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + FULLRES)
 def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
     cfg = load_config(f"{name}_seadronessee")
     boxes = [torch.tensor([[0.3, 0.4, 0.1, 0.1], [0.7, 0.2, 1e-4, 1e-4]]), torch.zeros(0, 4)]
@@ -45,7 +47,7 @@ def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
     assert np.isfinite(losses).all() and np.mean(losses[-5:]) < 0.9 * np.mean(losses[:5])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + FULLRES)
 def test_cuda_graphs_give_the_same_steps_as_plain_code(name, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     noiseless = {"label_noise": 0, "box_noise": 0}
@@ -100,3 +102,14 @@ def test_a_checkpoint_from_a_gpu_resumes_and_detects_as_on_a_cpu(scenes, tmp_pat
     cpu, gpu = (Detector(tmp_path / "last.pth", 0, device)(image) for device in ("cpu", "cuda"))
     assert_close(gpu.scores, cpu.scores, atol=1e-4, rtol=0)
     assert_close(gpu.xyxy[0], cpu.xyxy[0], atol=0.1, rtol=0)
+
+
+def test_a_search_on_a_gpu_finds_what_a_cpu_finds(scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    options = {"train_cfg.max_epochs": 80, "train_cfg.val_interval": 80}
+    train(load_config("fullres_nano_custom", scenes, options=options), tmp_path)
+    scene = read_image(scenes / "images/train/synthetic_0000.jpg")
+    frame = np.tile(scene, (7, 7, 1))
+    cpu, gpu = (Detector(tmp_path / "best.pth", 0.4, device)(frame) for device in ("cpu", "cuda"))
+    assert len(cpu) >= 49 and len(gpu) == pytest.approx(len(cpu), abs=1)
+    assert np.quantile(np.abs(gpu.xyxy[:, None] - cpu.xyxy).max(2).min(1), 0.98) < 0.1

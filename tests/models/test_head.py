@@ -10,7 +10,6 @@ from torchvision.ops import box_convert, box_iou, generalized_box_iou
 
 from maritime_detr.models import RTDETRHead
 from maritime_detr.models.heads.denoising import Denoising
-from maritime_detr.models.heads.dense import gaussian_targets
 from maritime_detr.models.heads.matcher import HungarianMatcher
 from maritime_detr.models.heads.targets import Predictions, Targets
 from maritime_detr.models.losses.overlap import overlaps
@@ -178,14 +177,6 @@ def test_denoising_groups_noise_and_mask():
     expected = torch.block_diag(torch.ones(6, 6), torch.ones(6, 6), torch.ones(2, 2))
     expected[:, -2:] = 1
     assert torch.equal(visible, expected.bool())
-
-
-def test_dense_targets_peak_at_the_object_in_its_class():
-    boxes = torch.tensor([[[0.25, 0.55, 0.4, 0.01], [0, 0, 0, 0]]])
-    targets = Targets(torch.tensor([[1, 2]]), boxes, [1])
-    heat = gaussian_targets(targets, [torch.empty(1, 10, 10, 1)], 2).view(10, 10, 2)
-    assert not heat[..., 0].any()
-    assert_close(heat[[5, 5, 6], [2, 3, 2], 1], torch.tensor([0, -0.5, -2.0]).exp())
 
 
 def test_a_query_that_scores_on_two_classes_is_one_object_only_for_operators():

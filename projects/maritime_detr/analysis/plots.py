@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..core.detections import SCORE_THR
 from ..core.files import atomic_write
 from .evaluation import Evaluation
 from .matching import confusion_matrix
 from .paper import CONFIDENCES, RECALLS
 
-_CONFUSION_SCORE_THR = 0.25
 _CURVES = {
     "loss": "training loss",
     "lr": "learning rate",
@@ -43,7 +43,7 @@ def _class_curves(axes: Axes, x: np.ndarray, curves: np.ndarray, names: list[str
 
 
 def _plot_confusion(axes: Axes, evaluation: Evaluation) -> None:
-    counts = confusion_matrix(evaluation.pairs, len(evaluation.classes), _CONFUSION_SCORE_THR)
+    counts = confusion_matrix(evaluation.pairs, len(evaluation.classes), SCORE_THR)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in zip(*counts.nonzero(), strict=True):
@@ -53,7 +53,7 @@ def _plot_confusion(axes: Axes, evaluation: Evaluation) -> None:
     ticks = range(len(counts))
     axes.set_xticks(ticks, [*evaluation.classes, "missed"], rotation=35, ha="right")
     axes.set_yticks(ticks, [*evaluation.classes, "false alarm"])
-    title = f"At IoU 0.5 and a score of {_CONFUSION_SCORE_THR}; shares are of each row"
+    title = f"At IoU 0.5 and a score of {SCORE_THR}; shares are of each row"
     axes.set(xlabel="found as", ylabel="labelled as", title=title)
 
 

@@ -24,7 +24,16 @@ from ..datasets.synthetic import write_scenes
 from ..engine import Runner
 from ..engine.checkpoint import read_checkpoint, stored_classes
 from ..engine.hardware import with_loader_defaults
-from .config import config_errors, input_size, nested_dicts, set_classes, test_pipeline
+from .config import (
+    config_errors,
+    input_size,
+    nested_dicts,
+    own_datasets,
+    searches,
+    set_classes,
+    set_search,
+    test_pipeline,
+)
 from .torch_detector import for_inference
 from .train import use_our_engine
 from .weights import load_exactly
@@ -66,7 +75,8 @@ def inference_rate(
     """Images a second at batch 1 in fp32, from a resized image to boxes.
 
     Args:
-        own_data: Takes the config's test images; otherwise synthetic scenes.
+        own_data: Takes the config's test images. Otherwise it takes synthetic scenes, which for a
+            full-resolution model are 640x640 and searched in full at scale 1.
     """
     cfg, stored = copy.deepcopy(cfg), read_checkpoint(checkpoint) if checkpoint else None
     if stored and stored_classes(stored):
@@ -74,7 +84,9 @@ def inference_rate(
     cfg.setdefault("env_cfg", {})
     with tempfile.TemporaryDirectory() as scratch:
         if not own_data:
-            write_scenes(Path(scratch), {"val": iterations})
+            write_scenes(Path(scratch), {"val": iterations}, size_hw=(640, 640))
+            if searches(cfg):
+                set_search(cfg, "full", 1.0)
             pipeline = [{"type": "LoadImageFromFile"}, *test_pipeline(cfg)]
             dataset = {"type": "maritime_detr.DroneDataset", "layout": "coco", "split": "val"}
             dataset |= {"data_root": scratch, "test_mode": True, "pipeline": pipeline}  # type: ignore[dict-item]
@@ -147,5 +159,9 @@ def training_rate(cfg: Config, iterations: int = 10) -> float:
     if "train_dataloader" not in cfg:
         raise InputError(f"{cfg.filename} does not train")
     batch = cfg.train_dataloader.get("batch_size", 1)
-    step = training_step(cfg, *generated_batch(batch, input_size(cfg) or (640, 640)))
+    size_hw = input_size(cfg) or (640, 640)
+    if searches(cfg):
+        crops = own_datasets(cfg)[0]
+        batch, size_hw = batch * crops["crops_per_frame"], (crops["crop"]["size"],) * 2
+    step = training_step(cfg, *generated_batch(batch, size_hw))
     return batch / _median_seconds([step] * iterations)

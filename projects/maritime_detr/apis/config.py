@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 
 from ..core.configs import find_config
 from ..core.errors import InputError, first_line, some_of
+from ..core.scale import check_scale
 from ..formats.check import nothing_to_learn, refuse_fatal
 from ..formats.layouts import read_split
 from ..formats.records import SAME_CLASSES, LabelSet
@@ -23,6 +24,8 @@ _OTHER_SETTINGS = (
     *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
     *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing"),
 )
+_CROPS = "maritime_detr.CropDataset"
+_DATASETS = ("maritime_detr.DroneDataset", _CROPS)
 _STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
 
 
@@ -55,7 +58,7 @@ def _in_loaders(cfg: Config) -> list[dict[str, Any]]:
 
 def own_datasets(cfg: Config) -> list[dict[str, Any]]:
     """The configs of the loaders' `DroneDataset`s, the training one first."""
-    return [node for node in _in_loaders(cfg) if node.get("type") == "maritime_detr.DroneDataset"]
+    return [node for node in _in_loaders(cfg) if node.get("type") in _DATASETS]
 
 
 def input_size(cfg: Config) -> tuple[int, int] | None:
@@ -67,9 +70,33 @@ def input_size(cfg: Config) -> tuple[int, int] | None:
 def _set_input_size(cfg: Config, size_hw: Sequence[int]) -> None:
     stretches = [node for node in _in_loaders(cfg) if node.get("type") in _STRETCHES]
     if not stretches:
-        raise InputError("--input-size needs a config whose pipelines use maritime_detr.Stretch")
+        raise InputError(
+            "--input-size needs a config whose pipelines use maritime_detr.Stretch; "
+            "a full-resolution one takes --scale"
+        )
     for node in stretches:
         node["size_hw"] = tuple(size_hw)
+
+
+def searches(cfg: Config) -> bool:
+    """Whether the config's model is a `SearchDetector`."""
+    return cfg.model.get("type") == "maritime_detr.SearchDetector"
+
+
+def set_search(cfg: Config, mode: str | None, scale: float | None) -> None:
+    """Gives the model, and the crops that it trains on, the settings that are not None."""
+    given = {
+        key: value for key, value in {"mode": mode, "scale": scale}.items() if value is not None
+    }
+    if not given:
+        return
+    if not searches(cfg):
+        raise InputError("search and scale are for the full-resolution models, named fullres_*")
+    check_scale(scale)
+    cfg.model["search"] = {**(cfg.model.get("search") or {}), **given}
+    for dataset in own_datasets(cfg):
+        if scale and dataset["type"] == _CROPS:
+            dataset["scale"] = scale
 
 
 def _set_data_root(cfg: Config, root: str) -> None:
@@ -98,12 +125,16 @@ def load_config(
     size_hw: Sequence[int] | None = None,
     options: Mapping[str, Any] | None = None,
     own_classes: bool = False,
+    scale: float | None = None,
+    search: str | None = None,
 ) -> Config:
     """Reads a config file, or a shipped config by its name.
 
     Args:
         options: Values by dotted key, as `--cfg-options` gives them.
         own_classes: Takes the layout and the classes from the data instead of the config.
+        scale: A full-resolution model's working scale, for training too.
+        search: "full" or "sparse", for scoring a full-resolution model.
     """
     path = find_config(name)
     if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
@@ -125,6 +156,7 @@ def load_config(
         dataset.update(layout="auto", metainfo=None, drop_empty=False)
     if size_hw is not None:
         _set_input_size(cfg, size_hw)
+    set_search(cfg, search, scale)
     init_default_scope(cfg.setdefault("default_scope", "mmdet"))
     return cfg
 

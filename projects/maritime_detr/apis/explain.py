@@ -1,6 +1,9 @@
 """Class activation maps: where in the image a detector's confidence comes from."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchcam import methods
 
+from ..core.detections import Detections
 from ..core.errors import InputError, first_line
+from ..models import SearchDetector
 from ..runtime.predict import View
+from ..runtime.windows import BLOCK, in_blocks
 from .torch_detector import TorchDetector
 
 METHODS: dict[str, Any] = {
@@ -46,30 +52,60 @@ class Explainer:
 
     @torch.enable_grad()
     def __call__(self, image: np.ndarray) -> View:
+        searches = isinstance(self.detector.model, SearchDetector)
+        found, heat = self._searched(image) if searches else self._whole(image)
+        return View(found[found.scores >= self.score_thr], heat / max(heat.max(), 1e-12))
+
+    def _whole(self, image: np.ndarray) -> tuple[Detections, np.ndarray]:
+        (sample,), maps = self._watching(lambda: self.detector.samples([image]))
+        found, scores = self.detector.detections(sample), sample.pred_instances.scores
+        if not len(found):
+            return found, np.zeros((1, 1))
+        if not scores.requires_grad:
+            raise InputError(f"{self.name} cuts its scores off from their gradients")
+        shown = scores.topk(max(1, (found.scores >= self.score_thr).sum())).values
+        heat = self._heat(maps, shown.logit(1e-6).sum(), sample.batch_input_shape)
+        return found, heat[: sample.img_shape[0], : sample.img_shape[1]]
+
+    def _searched(self, image: np.ndarray) -> tuple[Detections, np.ndarray]:
+        """The maps of a full search's windows, put together. Coarse views are left out."""
+        model = self.detector.model
+        search, resized = model.search, model.search.resize(image)
+        tiles = search.tiles(resized)
+        found = search.detect(resized, tiles, image.shape[:2])
+        found = replace(found, class_names=self.detector.class_names)
+        least = min(self.score_thr, 0.99 * found.scores.max(initial=0))
+        heat = np.zeros(np.multiply(in_blocks(resized.shape), BLOCK), np.float32)
+        for window in tiles:
+            ((_, rgb),) = search.batches(resized, window[None])
+            inputs = model.data_preprocessor.as_input(torch.from_numpy(rgb))
+            (logits, _), maps = self._watching(partial(model, inputs))
+            logits = logits.amax(-1)
+            if len(shown := logits[logits.sigmoid() >= least]):
+                x1, y1, x2, y2 = window * BLOCK
+                part = heat[y1:y2, x1:x2]
+                np.maximum(part, self._heat(maps, shown.sum(), part.shape), out=part)
+        return found, heat[: resized.shape[0], : resized.shape[1]]
+
+    def _watching(self, run: Callable[[], Any]) -> tuple[Any, list[Tensor]]:
+        """What `run` returns, and the layer's maps from that run."""
         maps: list[Tensor] = []
 
         def keep(module: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> None:
             maps[:] = output if isinstance(output, tuple | list) else [output]
 
         with self.layer.register_forward_hook(keep):
-            (sample,) = self.detector.samples([image])
+            result = run()
         if not maps or any(not isinstance(x, Tensor) or x.dim() != 4 for x in maps):
             raise InputError("--layer must give feature maps, as neck and neck.encoder do")
-        found, scores = self.detector.detections(sample), sample.pred_instances.scores
-        shown = found[found.scores >= self.score_thr]
-        if not len(found):
-            return View(shown, np.zeros((1, 1)))
-        if not scores.requires_grad:
-            raise InputError(f"{self.name} cuts its scores off from their gradients")
+        return result, maps
 
+    def _heat(self, maps: list[Tensor], target: Tensor, size_hw: tuple[int, ...]) -> np.ndarray:
         # The library hooks modules that give one map each, so each level passes through its own.
         taps = nn.ModuleList(nn.Identity() for _ in maps)
-        target = scores.topk(max(1, len(shown))).values.logit(1e-6).sum()
         with self.method(taps, list(taps)) as extractor:
             for tap, level in zip(taps, maps, strict=True):
                 tap(level)
             cams = extractor(0, target.view(1, 1), normalized=False)
-        size, (height, width) = sample.batch_input_shape, sample.img_shape
-        heat = torch.cat([F.interpolate(cam[None], size, mode="bilinear") for cam in cams]).sum(0)
-        heat = heat[0, :height, :width]
-        return View(shown, (heat / heat.max().clamp(min=1e-12)).cpu().numpy())
+        heat = torch.cat([F.interpolate(cam[None], size_hw, mode="bilinear") for cam in cams])
+        return heat.sum(0)[0].cpu().numpy()

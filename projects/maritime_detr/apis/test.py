@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..engine import Runner
 from ..engine.checkpoint import description, read_checkpoint, stored_classes
 from ..models.fold import fold
-from .config import config_errors, input_size, own_datasets, read_labels, set_classes
+from .config import config_errors, input_size, own_datasets, read_labels, searches, set_classes
 from .weights import load_exactly
 
 SCORES_FILE = "scores_{}.json"
@@ -25,11 +25,12 @@ _TRAINING_KEYS = (
 
 
 def subject(cfg: Config, checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """What tells one scoring of a run from another: the weights' step, the data and the size."""
+    """What tells one scoring of a run from another: the weights' step, the data and the view."""
     return {
         "steps": checkpoint.get("meta", {}).get("iter"),
         "data_root": [str(dataset["data_root"]) for dataset in own_datasets(cfg)][-1:],
         "input_size": list(input_size(cfg) or ()),
+        **({"search": dict(cfg.model.get("search") or {})} if searches(cfg) else {}),
     }
 
 
@@ -93,5 +94,9 @@ def test(
             runner.logger.warning(
                 f"The checkpoint was trained with --input-size {trained_hw[0]} {trained_hw[1]}, "
                 "and is being scored at another size."
+            )
+        if searches(cfg):
+            runner.logger.info(
+                f"The search is {'sparse' if runner.detector.search.is_sparse else 'full'}"
             )
         return runner.test()

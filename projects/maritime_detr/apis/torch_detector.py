@@ -13,13 +13,13 @@ from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import DefaultScope
 
-from ..core.detections import Detections
+from ..core.detections import Detections, is_saturated
 from ..core.errors import InputError, first_line
 from ..engine.checkpoint import read_checkpoint, stored_classes
 from ..engine.hardware import autocast, choose_dtype, to_channels_last
-from ..models import RTDETRHead
+from ..models import RTDETRHead, SearchDetector
 from ..models.fold import fold
-from .config import config_errors, nested_dicts, test_pipeline
+from .config import config_errors, nested_dicts, set_search, test_pipeline
 from .stored_model import stored_config
 from .weights import load_exactly
 
@@ -44,14 +44,20 @@ class TorchDetector:
     """The model and test pipeline that a checkpoint describes, folded for inference.
 
     Attributes:
-        capacity: The most objects that the model can report in one image.
+        capacity: The most that the model can report, in words.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], device: str | None = None, precision: str = "fp32"
+        self,
+        path: str | os.PathLike[str],
+        device: str | None = None,
+        precision: str = "fp32",
+        search: str | None = None,
+        scale: float | None = None,
     ) -> None:
         checkpoint = read_checkpoint(path)
         config = stored_config(checkpoint, path)
+        set_search(config, search, scale)
         self.class_names = stored_classes(checkpoint)
         self.device = _usable_device(device)
         self.dtype = choose_dtype(precision, self.device)
@@ -69,7 +75,12 @@ class TorchDetector:
         if isinstance(head, RTDETRHead):
             head.test_cfg["multi_label"] = False  # an operator should see one object for each query
             limits.append(head.num_queries)
-        self.capacity: int = min(filter(None, limits), default=100)
+        self._limit: int = min(filter(None, limits), default=100)
+        self.capacity = f"{self._limit} objects in an image"
+        if isinstance(self.model, SearchDetector):
+            self.capacity = (
+                f"{self._limit} objects in a window of {self.model.search.window} pixels"
+            )
 
     def samples(self, images: Sequence[np.ndarray]) -> list[DetDataSample]:
         """MMDetection's result for each BGR image."""
@@ -81,7 +92,8 @@ class TorchDetector:
         """One of `samples` as NumPy arrays."""
         found = sample.pred_instances.detach().cpu()
         xyxy, scores = found.bboxes.float().numpy(), found.scores.float().numpy()
-        return Detections(xyxy, scores, found.labels.numpy(), self.class_names)
+        saturated = sample.get("saturated", is_saturated(scores, self._limit))  # a search says so
+        return Detections(xyxy, scores, found.labels.numpy(), self.class_names, saturated)
 
     @torch.inference_mode()
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:

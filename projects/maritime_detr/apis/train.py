@@ -11,7 +11,7 @@ from mmengine.hooks import Hook
 from ..core.errors import InputError
 from ..engine import Runner
 from ..engine.checkpoint import BEST, LAST, POINTER
-from .config import config_errors, settle_classes
+from .config import config_errors, searches, settle_classes
 from .weights import load_weights
 
 _STOCK_WRAPPERS = {"OptimWrapper": "fp32", "AmpOptimWrapper": "amp"}
@@ -43,7 +43,7 @@ class _StartHook(Hook):
                     "raise train_cfg.max_epochs, or lower param_scheduler.0.end"
                 )
         queries = getattr(getattr(runner.detector, "bbox_head", None), "num_queries", None)
-        if queries and hasattr(data := loader.dataset, "get_cat_ids"):
+        if queries and not searches(runner.cfg) and hasattr(data := loader.dataset, "get_cat_ids"):
             crowded = sum(len(data.get_cat_ids(index)) > queries for index in range(len(data)))
             if crowded:
                 runner.logger.warning(
@@ -127,6 +127,8 @@ def train(
         resume = cfg.get("load_from") or True
     resume_from = _checkpoint_to_resume(Path(cfg.work_dir), resume)
     with config_errors(cfg.filename):
+        if searches(cfg) and (cfg.model.get("search") or {}).get("mode") == "sparse":
+            raise InputError("training validates by full search; ask test or predict for sparse")
         settle_classes(cfg)
         use_our_engine(cfg, precision, max_minutes)
         runner = Runner.from_cfg(cfg)

@@ -15,6 +15,7 @@ _COMMANDS = {
     "train": "train a detector",
     "test": "score a checkpoint on a data set",
     "predict": "detect objects in images and folders",
+    "calibrate": "set a full-resolution model's sparse search on labelled frames",
     "explain": "draw Grad-CAM heat maps",
     "evaluate": "score any detector's results file",
     "check-data": "report a data set's counts, sizes and faults",
@@ -22,7 +23,7 @@ _COMMANDS = {
     "gather": "make a table from finished runs",
     "benchmark": "time inference, training or loading",
     "flops": "count parameters and operations",
-    "demo": "train and run a small model on synthetic sea scenes",
+    "demo": "train and run the nano model on synthetic sea scenes",
 }
 _NO_LIBGL = (
     "OpenCV needs libGL; install it (apt-get install libgl1 libglib2.0-0), or run "

@@ -85,7 +85,27 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input-size", nargs=2, type=side, metavar=("H", "W"), help="instead of the config's"
     )
+    add_scale(parser)
     add_cfg_options(parser)
+
+
+def add_scale(parser: argparse.ArgumentParser) -> None:
+    """Adds `--scale`."""
+    parser.add_argument(
+        "--scale",
+        type=positive,
+        metavar="S",
+        help="a full-resolution model resizes every frame by this, instead of by its own rule",
+    )
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    """Adds `--search`."""
+    parser.add_argument(
+        "--search",
+        choices=["full", "sparse"],
+        help="for a full-resolution model; default: sparse if its calibration allows, else full",
+    )
 
 
 def config_arguments(args: argparse.Namespace) -> list[object]:
@@ -94,6 +114,7 @@ def config_arguments(args: argparse.Namespace) -> list[object]:
         *(["--data-root", args.data_root] if args.data_root else []),
         *(["--own-classes"] if args.own_classes else []),
         *(["--input-size", *args.input_size] if args.input_size else []),
+        *(["--scale", args.scale] if args.scale else []),
         *(["--cfg-options", *args.cfg_options] if args.cfg_options else []),
     ]
 
@@ -107,7 +128,10 @@ def configured(name: str, args: argparse.Namespace) -> "Config":
     if "launcher" in args:
         os.environ.setdefault("LOCAL_RANK", args.local_rank)
         overrides["launcher"] = args.launcher
-    return load_config(path, args.data_root, args.input_size, overrides, args.own_classes)
+    search = getattr(args, "search", None)
+    return load_config(
+        path, args.data_root, args.input_size, overrides, args.own_classes, args.scale, search
+    )
 
 
 def add_launcher(parser: argparse.ArgumentParser) -> None:
@@ -146,6 +170,11 @@ def scoring_settings(args: argparse.Namespace) -> dict[str, Any]:
     return {
         key: getattr(args, key) for key in ("max_detections", "false_alarms") if getattr(args, key)
     }
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    """Adds `--device`."""
+    parser.add_argument("--device", help="such as cpu or cuda:1; default: a GPU if there is one")
 
 
 def add_imports(parser: argparse.ArgumentParser) -> None:

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="source", help="an image or a folder")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     parser.add_argument("--score-thr", type=options.fraction, metavar="S", help="default: 0.25")
-    parser.add_argument("--device", help="such as cpu or cuda:1; default: a GPU if there is one")
+    options.add_device(parser)
     options.add_imports(parser)
 
 
@@ -29,7 +29,7 @@ def run(
     args: argparse.Namespace, open_model: Callable[[str, float], "Viewer"], draw: bool = True
 ) -> None:
     """Opens each model with its threshold, and takes all of them over the sources."""
-    from ..detector import SCORE_THR
+    from ..core.detections import SCORE_THR
     from ..runtime.predict import predict_files
     from ..runtime.sources import find_sources
 

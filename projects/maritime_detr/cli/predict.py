@@ -6,13 +6,15 @@ Several models are drawn side by side.
 import argparse
 import warnings
 
-from . import pictures
+from . import options, pictures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pictures.add_arguments(parser)
     parser.add_argument("--no-draw", action="store_true", help="write only detections.json")
     parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
+    options.add_search(parser)
+    options.add_scale(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from ..runtime.predict import View, Viewer
 
     def open_model(model: str, score_thr: float) -> Viewer:
-        detector = Detector(model, score_thr, args.device, args.precision)
+        detector = Detector(model, score_thr, args.device, args.precision, args.search, args.scale)
         return lambda image: View(detector(image))
 
     warnings.filterwarnings("ignore", "saturated")  # it is reported with the file's name instead

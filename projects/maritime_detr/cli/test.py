@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--work-dir", metavar="DIR", help="keep the log and scores_<split>.json here"
     )
+    options.add_search(parser)
     options.add_scoring_options(parser)
     options.add_config_options(parser)
     options.add_launcher(parser)

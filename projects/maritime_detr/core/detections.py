@@ -4,6 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+SCORE_THR = 0.25
+"""By default, an operator is not shown less confident detections."""
+
+_SATURATED_SHARE = 0.8  # of its queries; a model never spends them all on separate objects
+
+
+def is_saturated(scores: np.ndarray, capacity: int) -> bool:
+    """Whether a model that reports at most `capacity` objects came near that."""
+    return bool((scores >= SCORE_THR).sum() >= _SATURATED_SHARE * capacity)
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:

@@ -1,4 +1,4 @@
-"""The configs behind each of the papers' tables, for `maritime-detr compare`."""
+"""The configs behind each of the papers' tables and ours, for `maritime-detr compare`."""
 
 _BASELINE = "rtdetr_r18_seadronessee"
 _MSO, _SR = "mso_detr_starnet_s1_seadronessee", "sr_detr_r18_seadronessee"
@@ -14,4 +14,5 @@ PAPER_TABLES = {
     "sr_table3": (*(f"{name}_seadronessee" for name in _DETRS), _BASELINE, _SR),
     "sr_table4": tuple(f"{name}_visdrone" for name in (*_DETRS, "rtdetr_r18", "sr_detr_r18")),
     "hituav": ("rtdetr_r18_hituav", "mso_detr_starnet_s1_hituav", "sr_detr_r18_hituav"),
+    "fullres_hituav": tuple(f"fullres_{name}_hituav" for name in ("nano", "mso_detr", "sr_detr")),
 }

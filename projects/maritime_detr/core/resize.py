@@ -12,3 +12,15 @@ def stretch(image: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
 def stretch_factor(frame_hw: tuple[int, int], size_hw: tuple[int, int]) -> tuple[float, float]:
     """The (x, y) factors that take frame pixels to input pixels; divide by them to go back."""
     return size_hw[1] / frame_hw[1], size_hw[0] / frame_hw[0]
+
+
+def rescale(image: np.ndarray, scale: float) -> np.ndarray:
+    """Resizes both sides by `scale`, to whole pixels. Every pixel counts towards the result.
+
+    Halving until a bilinear step is left is several times faster than OpenCV's area filter.
+    """
+    height, width = (max(1, round(side * scale)) for side in image.shape[:2])
+    while image.shape[:2] != (height, width):
+        halved = [-(-side // 2) for side in image.shape[:2]]
+        image = stretch(image, (max(height, halved[0]), max(width, halved[1])))
+    return image

@@ -1,7 +1,17 @@
-"""The data set class and the papers' transforms. Importing this registers them."""
+"""The data set classes and their transforms. Importing this registers them."""
 
 from .augment import RandomHSVGain, RandomScaleShift
+from .crop_dataset import CropDataset
 from .dataset import DroneDataset
+from .pack import PackFrame
 from .stretch import LoadStretched, Stretch
 
-__all__ = ["DroneDataset", "LoadStretched", "RandomHSVGain", "RandomScaleShift", "Stretch"]
+__all__ = [
+    "CropDataset",
+    "DroneDataset",
+    "LoadStretched",
+    "PackFrame",
+    "RandomHSVGain",
+    "RandomScaleShift",
+    "Stretch",
+]

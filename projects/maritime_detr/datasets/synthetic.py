@@ -4,6 +4,7 @@ They show that the code learns. They say nothing about accuracy on real water.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ import numpy as np
 from ..core.files import write_json
 
 CLASSES = ("swimmer", "boat")
-SIZE_HW = (192, 256)
 
 _SUBSAMPLES = 4  # objects are drawn this much larger, for smooth edges
 _SKIN = [(150, 185, 230), (105, 145, 200), (70, 100, 150)]
@@ -21,25 +21,24 @@ _VESTS = [(20, 110, 250), (40, 40, 220), (30, 210, 240), (35, 30, 30)]
 _HULLS = [(240, 240, 235), (205, 205, 200), (50, 60, 190), (60, 150, 230)]
 
 
-def _noise(rng: np.random.Generator, cell_h: float, cell_w: float) -> np.ndarray:
-    coarse = (int(SIZE_HW[0] / cell_h) + 2, int(SIZE_HW[1] / cell_w) + 2)
+def _noise(
+    rng: np.random.Generator, size_hw: tuple[int, int], cell_h: float, cell_w: float
+) -> np.ndarray:
+    coarse = (int(size_hw[0] / cell_h) + 2, int(size_hw[1] / cell_w) + 2)
     cells = rng.standard_normal(coarse, np.float32)
-    return cv2.resize(cells, SIZE_HW[::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(cells, size_hw[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _sea(rng: np.random.Generator) -> np.ndarray:
-    y, x = np.indices(SIZE_HW, np.float32)
+def _sea(rng: np.random.Generator, size_hw: tuple[int, int]) -> np.ndarray:
+    noise = partial(_noise, rng, size_hw)
+    y, x = np.indices(size_hw, np.float32)
     heading, wavelength = rng.normal(np.pi / 2, 0.5), rng.uniform(14, 40)
     phase = (x * np.cos(heading) + y * np.sin(heading)) * (2 * np.pi / wavelength)
-    ripples = _noise(rng, 2, 5)
-    waves = (
-        0.7 * np.sin(phase + 1.5 * _noise(rng, 30, 50)) + 0.7 * _noise(rng, 6, 14) + 0.5 * ripples
-    )
+    ripples = noise(2, 5)
+    waves = 0.7 * np.sin(phase + 1.5 * noise(30, 50)) + 0.7 * noise(6, 14) + 0.5 * ripples
     colour = np.array([rng.uniform(90, 150), rng.uniform(80, 125), rng.uniform(25, 70)])
-    water = (
-        colour * (1 + 0.05 * _noise(rng, 90, 90))[..., None] + rng.uniform(4, 11) * waves[..., None]
-    )
-    sun_x, sun_y = rng.uniform(0, 1, 2) * SIZE_HW[::-1]
+    water = colour * (1 + 0.05 * noise(90, 90))[..., None] + rng.uniform(4, 11) * waves[..., None]
+    sun_x, sun_y = rng.uniform(0, 1, 2) * size_hw[::-1]
     sun = np.exp(-((x - sun_x) ** 2 + (y - sun_y) ** 2) / rng.uniform(30, 90) ** 2)
     glint = (ripples + 0.5 * waves + 2.2 * sun - 3.2).clip(0, 1)[..., None]
     return water + (250 - water) * glint
@@ -73,13 +72,15 @@ def _sprite(rng: np.random.Generator, label: int) -> np.ndarray:
     return small[top : top + height, left : left + width]
 
 
-def make_scene(rng: np.random.Generator) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
+def make_scene(
+    rng: np.random.Generator, size_hw: tuple[int, int]
+) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
     """A BGR scene, and each object's label and [x, y, w, h]. Some scenes are empty."""
-    image, occupied, objects = _sea(rng), np.zeros(SIZE_HW, bool), []
+    image, occupied, objects = _sea(rng, size_hw), np.zeros(size_hw, bool), []
     for label in [1] * rng.integers(0, 3) + [0] * rng.integers(0, 6):
         sprite = _sprite(rng, label)
         height, width = sprite.shape[:2]
-        top, left = rng.integers(0, np.subtract(SIZE_HW, (height, width)) + 1).tolist()
+        top, left = rng.integers(0, np.subtract(size_hw, (height, width)) + 1).tolist()
         place = np.s_[top : top + height, left : left + width]
         if not occupied[place].any():
             occupied[place] = True
@@ -88,7 +89,9 @@ def make_scene(rng: np.random.Generator) -> tuple[np.ndarray, list[tuple[int, li
     return image.clip(0, 255).astype(np.uint8), objects
 
 
-def write_scenes(root: Path, counts: Mapping[str, int], seed: int = 0) -> None:
+def write_scenes(
+    root: Path, counts: Mapping[str, int], seed: int = 0, size_hw: tuple[int, int] = (192, 256)
+) -> None:
     """Writes a COCO data set with `counts` scenes in each split; no scene is in two."""
     rng = np.random.default_rng(seed)
     for split, count in counts.items():
@@ -97,11 +100,11 @@ def write_scenes(root: Path, counts: Mapping[str, int], seed: int = 0) -> None:
         images: list[dict[str, Any]] = []
         boxes: list[dict[str, Any]] = []
         for index in range(count):
-            scene, objects = make_scene(rng)
+            scene, objects = make_scene(rng, size_hw)
             name = f"synthetic_{index:04d}.jpg"
             cv2.imencode(".jpg", scene)[1].tofile(folder / name)
             images.append(
-                {"id": index, "file_name": name, "height": SIZE_HW[0], "width": SIZE_HW[1]}
+                {"id": index, "file_name": name, "height": size_hw[0], "width": size_hw[1]}
             )
             boxes += [{"image_id": index, "category_id": c + 1, "bbox": b} for c, b in objects]
         labels = {

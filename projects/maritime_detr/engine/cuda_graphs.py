@@ -16,7 +16,7 @@ from mmengine.logging import print_log
 from torch import Tensor, nn
 
 from ..core.errors import first_line
-from ..models import RTDETRHead
+from ..models import RTDETRHead, SearchDetector
 from ..models.heads.targets import Targets
 from .hardware import autocast
 from .optim import OptimWrapper
@@ -28,7 +28,7 @@ _MOST_SHAPES = 16
 def can_record(model: nn.Module, wrapper: object) -> bool:
     """Graphs serve our head in one process on a GPU, without gradient accumulation."""
     return (
-        type(model) is SingleStageDetector
+        type(model) in (SingleStageDetector, SearchDetector)
         and type(model.bbox_head) is RTDETRHead
         and isinstance(wrapper, OptimWrapper)
         and wrapper.device.type == "cuda"
@@ -42,7 +42,8 @@ class _Step:
     def __init__(self, owner: "GraphedTrainStep", images: Tensor, targets: Targets) -> None:
         self.model, self.wrapper = owner.model, owner.wrapper
         self.parameters, self.gradients = owner.parameters, owner.gradients
-        self.images, self.targets = images.clone(), Targets(*(each.clone() for each in targets))
+        self.images = images.clone()
+        self.targets = Targets(*(each.to(images.device, copy=True) for each in targets))
         self.replays: list[Callable[[], None]] = [self.forward, self.backward]
         self.assignment: Tensor
 
@@ -55,6 +56,9 @@ class _Step:
     def backward(self) -> None:
         losses = self.model.bbox_head.losses(self.outputs, self.targets, self.assignment)
         del self.outputs
+        if scout := getattr(self.model, "scout", None):
+            with autocast(self.images.device, self.wrapper.dtype, cache=False):
+                losses |= scout.loss(self.images, self.targets)
         total, logged = self.model.parse_losses(losses)
         gradients = torch.autograd.grad(self.wrapper.scaler.scale(total), self.parameters)
         torch._foreach_copy_(self.gradients, gradients)

@@ -167,7 +167,11 @@ class TrainLoop(EpochBasedTrainLoop):
     def _make_budget(self, deadline: float) -> Budget:
         weights = sum(p.numel() * p.element_size() for p in self.runner.model.parameters())
         closing_s = _EXIT_S + 5 * weights / _SAVED_BYTES_PER_S  # last.pth holds four copies
-        budget = Budget(deadline, self._probe_validation(), closing_s)
+        validation_s = self._probe_validation()
+        if validation_s and (held_out := getattr(self.dataloader.dataset, "held_out_records", ())):
+            # Calibration searches them twice.
+            closing_s += 2 * validation_s * len(held_out) / len(self.runner.val_dataloader.dataset)
+        budget = Budget(deadline, validation_s, closing_s)
         budget.validation_stride = int(_agreed(budget.validation_stride))
         if budget.validation_stride > 1:
             self.runner.logger.warning(

@@ -152,7 +152,10 @@ class Runner(StockRunner):
             "state_dict": self.detector.state_dict(),
             "message_hub": {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}},
             "optimizer": self.optim_wrapper.state_dict(),
-            "param_schedulers": [each.state_dict() for each in self.param_schedulers or []],
+            "param_schedulers": [  # OneCycleLR's state holds one of its methods
+                {key: value for key, value in each.state_dict().items() if not callable(value)}
+                for each in self.param_schedulers or []
+            ],
         }
         self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
         if not save_optimizer:

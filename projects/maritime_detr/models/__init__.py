@@ -1,10 +1,11 @@
 """Backbones, encoder layers, necks, the head and its losses. Importing this registers them."""
 
+from .backbones.nano import NanoNet
 from .backbones.resnet import ResNetD
 from .backbones.starnet import StarNet
 from .backbones.timm import TimmBackbone
 from .heads.rtdetr_head import RTDETRHead
-from .layers.csp import DilatedCSP, RepC3
+from .layers.csp import ConvFusion, DilatedCSP, RepC3
 from .layers.dhsa import DHSA
 from .layers.eaa import EAA
 from .layers.encoder import AIFI, DHAIFI, EAALayer
@@ -15,6 +16,8 @@ from .losses.quality_focal import QualityFocalLoss
 from .losses.varifocal import VarifocalLoss
 from .necks.ccff import CCFF, CPAFPN
 from .necks.steff import STEFF
+from .scout import Scout
+from .search_detector import CropPreprocessor, SearchDetector
 
 __all__ = [
     "AIFI",
@@ -29,14 +32,19 @@ __all__ = [
     "AttentionDownsample",
     "AttentionUpsample",
     "ConvDownsample",
+    "ConvFusion",
+    "CropPreprocessor",
     "DilatedCSP",
     "EAALayer",
     "FocalerGIoULoss",
     "GIoULoss",
+    "NanoNet",
     "QualityFocalLoss",
     "RTDETRHead",
     "RepC3",
     "ResNetD",
+    "Scout",
+    "SearchDetector",
     "StarNet",
     "TimmBackbone",
     "VarifocalLoss",

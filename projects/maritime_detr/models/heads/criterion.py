@@ -7,11 +7,16 @@ from mmdet.utils import ConfigType
 from torch import Tensor, nn
 
 from ..losses.overlap import overlaps
+from .geometry import GEOMETRIES, FrameGeometry
 from .targets import UNASSIGNED, Predictions, Targets
 
 # IoU does not depend on scale, but MMDetection's losses floor areas at 1e-6, which in fractions
 # of a 4K frame is 8 square pixels.
 _SAFE_SCALE = 1024.0
+
+
+def _corners(boxes: Tensor) -> Tensor:
+    return bbox_cxcywh_to_xyxy(boxes * _SAFE_SCALE)
 
 
 class SetCriterion(nn.Module):
@@ -20,8 +25,16 @@ class SetCriterion(nn.Module):
     Unassigned queries are masked rather than left out, so that no shape depends on the labels.
     """
 
-    def __init__(self, loss_cls: ConfigType, loss_bbox: ConfigType, loss_iou: ConfigType) -> None:
+    def __init__(
+        self,
+        loss_cls: ConfigType,
+        loss_bbox: ConfigType,
+        loss_iou: ConfigType,
+        geometry: FrameGeometry = GEOMETRIES["frame"],
+        least_quality: float = 0.0,
+    ) -> None:
         super().__init__()
+        self.geometry, self.least_quality = geometry, least_quality
         self.loss_cls = MODELS.build(loss_cls)
         self.loss_bbox = MODELS.build(loss_bbox)
         self.loss_iou = MODELS.build(loss_iou)
@@ -40,16 +53,18 @@ class SetCriterion(nn.Module):
         labels = targets.labels[None].take_along_dim(index, 2).view(-1, 1)
         wanted = targets.boxes[None].take_along_dim(index[..., None], 2).view(-1, 4)
         boxes = boxes.reshape(-1, 4)
-        xyxy, wanted_xyxy = (bbox_cxcywh_to_xyxy(each * _SAFE_SCALE) for each in (boxes, wanted))
 
         positive = assigned & (labels == torch.arange(logits.shape[-1], device=logits.device))
-        quality = overlaps(xyxy.detach(), wanted_xyxy)[0][:, None] * positive
+        iou = overlaps(_corners(boxes.detach()), _corners(wanted))[0][:, None]
+        quality = (self.least_quality + (1 - self.least_quality) * iou) * positive
         weight = None if counted is None else counted[:, None]
         quality, positive = quality.view(logits.shape), positive.view(logits.shape)
-        losses = {
-            "loss_cls": self.loss_cls(logits, quality, weight, None, "none", positive),
-            "loss_bbox": self.loss_bbox(boxes, wanted, reduction_override="none") * assigned,
-            "loss_iou": self.loss_iou(xyxy, wanted_xyxy, reduction_override="none")
-            * assigned[:, 0],
-        }
-        return {name: loss.sum() / normaliser for name, loss in losses.items()}
+        loss_cls = self.loss_cls(logits, quality, weight, None, "none", positive)
+        losses = {"loss_cls": loss_cls.sum(), **self.box_losses(boxes, wanted, assigned)}
+        return {name: loss / normaliser for name, loss in losses.items()}
+
+    def box_losses(self, boxes: Tensor, wanted: Tensor, weights: Tensor) -> dict[str, Tensor]:
+        """The two losses of (N, 4) boxes, summed with (N, 1) `weights`."""
+        l1 = self.loss_bbox(*self.geometry.l1_terms(boxes, wanted), reduction_override="none")
+        iou = self.loss_iou(_corners(boxes), _corners(wanted), reduction_override="none")
+        return {"loss_bbox": (l1 * weights).sum(), "loss_iou": (iou * weights[:, 0]).sum()}

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from ..layers.attention import DeformableAttention, SelfAttention
+from .geometry import GEOMETRIES, FrameGeometry
 from .predictors import MLP, Predictor
 from .targets import Predictions
-
-_EPS = 1e-5
 
 
 class DecoderLayer(nn.Module):
@@ -57,9 +56,11 @@ class Decoder(nn.Module):
         num_heads: int = 8,
         num_points: int = 4,
         feedforward_channels: int = 1024,
+        geometry: FrameGeometry = GEOMETRIES["frame"],
     ) -> None:
         super().__init__()
-        self.position = MLP(4, 2 * embed_dims, embed_dims)
+        self.geometry, self.num_heads = geometry, num_heads
+        self.position = MLP(geometry.position_dims, 2 * embed_dims, embed_dims)
         for parameter in self.position.parameters():
             if parameter.dim() > 1:
                 nn.init.xavier_uniform_(parameter)
@@ -81,17 +82,18 @@ class Decoder(nn.Module):
     ) -> Predictions:
         """Predictions of the last layer or of all, from (B, Q, C) queries and their first boxes."""
         x = x.to(boxes.dtype)  # the residual stream stays in fp32
-        logits, outputs = [], []
+        logits, outputs, geometry = [], [], self.geometry
+        mask = geometry.attention_mask(boxes.detach(), visible, self.num_heads)
         for layer, predictor in zip(self.layers, self.predictors, strict=True):
             assert isinstance(predictor, Predictor)
             fixed = boxes.detach()
-            x = layer(x, self.position(fixed), fixed, memory, visible)
+            x = layer(x, self.position(geometry.position(fixed, memory[0])), fixed, memory, mask)
             deltas = predictor.deltas(x)
-            refined = (deltas + fixed.logit(_EPS)).sigmoid()
+            refined = geometry.refine(fixed, deltas)
             if every_layer or layer is self.layers[-1]:
                 logits.append(predictor.logits(x))
                 # The same box, but its loss also reaches the layer before ("look forward twice").
                 twice = boxes.requires_grad
-                outputs.append((deltas + boxes.logit(_EPS)).sigmoid() if twice else refined)
+                outputs.append(geometry.refine(boxes, deltas) if twice else refined)
             boxes = refined
         return Predictions(torch.stack(logits), torch.stack(outputs))

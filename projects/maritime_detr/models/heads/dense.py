@@ -1,23 +1,51 @@
-"""Targets for supervising the class score of every encoder position."""
+"""Targets for supervising every encoder position."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from .selection import make_anchors
+from .geometry import cell_size, make_anchors
 from .targets import Targets
 
+_SPREAD = 1 / 6
 
-def gaussian_targets(targets: Targets, levels: Sequence[Tensor], num_classes: int) -> Tensor:
-    """(B, N, classes): a Gaussian around each object's centre, on every level.
 
-    Its deviation is a quarter of the object's side, and at least half a cell of the finest level,
+class DenseTargets(NamedTuple):
+    """For N positions: class `scores` (B, N, classes), and the nearest object's `boxes` (B, N, 4).
+
+    The `weights` (B, N) of those boxes add up to about one for each object.
+    """
+
+    scores: Tensor
+    boxes: Tensor
+    weights: Tensor
+
+
+def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
+    """(B, M, N): a Gaussian around each object's centre, scaled so that its best position has 1.
+
+    Its deviation is a sixth of the object's side, and at least half a cell of the finest level,
     so that an object between two positions is not lost.
     """
-    boxes = targets.boxes
-    positions = make_anchors(levels, 0.0)[:, None, :2]
-    sigma = (boxes[:, None, :, 2:] / 4).maximum(positions[0])  # the first centre is half a cell
-    heat = (-0.5 * ((positions - boxes[:, None, :, :2]) / sigma).square().sum(-1)).exp()
-    dense = heat.new_zeros(*heat.shape[:2], num_classes + 1)  # the last collects the padding
-    dense.scatter_reduce_(2, targets.labels[:, None].expand_as(heat), heat, "amax")
-    return dense[..., :-1]
+    x, y = make_anchors(levels, 0.0)[:, :2].T.contiguous()
+    centres, sizes = targets.boxes[:, :, None].split(2, -1)
+    sigma = (sizes * _SPREAD).maximum(cell_size(levels[0]) / 2)
+    distance = ((x - centres[..., 0]) / sigma[..., 0]).square()
+    distance = distance + ((y - centres[..., 1]) / sigma[..., 1]).square()
+    # The floor keeps the exponential out of the slow subnormal range.
+    heat = (0.5 * (distance.amin(2, keepdim=True) - distance)).clamp(min=-20).exp()
+    real = torch.arange(heat.shape[1], device=heat.device) < targets.counts[:, None]
+    return heat * real[..., None]
+
+
+def dense_targets(targets: Targets, levels: Sequence[Tensor], num_classes: int) -> DenseTargets:
+    """What each position of the (B, H, W, C) levels should predict."""
+    heat = object_heat(targets, levels)
+    scores = heat.new_zeros(len(heat), num_classes + 1, heat.shape[2])  # the last is for padding
+    scores.scatter_reduce_(1, targets.labels[..., None].expand_as(heat), heat, "amax")
+    nearest, owner = heat.max(1)
+    weights = nearest / heat.sum(2).clamp(min=1).gather(1, owner)
+    boxes = targets.boxes.take_along_dim(owner[..., None], 1)
+    return DenseTargets(scores[:, :-1].transpose(1, 2), boxes, weights)

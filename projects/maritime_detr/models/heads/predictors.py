@@ -1,4 +1,4 @@
-"""The small networks that turn a query into class scores and a box. They always run in fp32."""
+"""The small networks that turn a query into class scores and a box. Their outputs are fp32."""
 
 import math
 from itertools import pairwise
@@ -17,10 +17,14 @@ class MLP(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
 
     def forward(self, x: Tensor) -> Tensor:
-        *hidden, last = self.layers
+        return self.layers[-1](self.hidden(x))
+
+    def hidden(self, x: Tensor) -> Tensor:
+        """The input of the last layer."""
+        *hidden, _ = self.layers
         for layer in hidden:
             x = layer(x).relu()
-        return last(x)
+        return x
 
 
 class Predictor(nn.Module):
@@ -38,9 +42,11 @@ class Predictor(nn.Module):
         """(..., classes) class logits."""
         return self._in_full_precision(self.class_head, x)
 
-    def deltas(self, x: Tensor) -> Tensor:
-        """(..., 4) changes to the logits of a box's centre and size."""
-        return self._in_full_precision(self.box_head, x)
+    def deltas(self, x: Tensor, exact: bool = True) -> Tensor:
+        """(..., 4) changes to a box. Unless `exact`, the hidden layers follow autocast."""
+        if exact:
+            return self._in_full_precision(self.box_head, x)
+        return self._in_full_precision(self.box_head.layers[-1], self.box_head.hidden(x))
 
     def _in_full_precision(self, head: nn.Module, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):

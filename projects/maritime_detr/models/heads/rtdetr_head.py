@@ -17,9 +17,10 @@ from ..layers.conv import BN, CBS
 from .criterion import SetCriterion
 from .decoder import Decoder
 from .denoising import Denoising, NoisyQueries
-from .dense import gaussian_targets
+from .dense import DenseTargets, dense_targets
+from .geometry import GEOMETRIES
 from .matcher import HungarianMatcher
-from .selection import QuerySelection
+from .selection import Proposals, QuerySelection
 from .targets import Predictions, Targets
 
 _VARIFOCAL = {"type": "maritime_detr.VarifocalLoss"}
@@ -32,15 +33,16 @@ class TrainingOutputs(NamedTuple):
     """What the losses need.
 
     Attributes:
-        ordinary: The proposals and every decoder layer, for the ordinary queries.
+        ordinary: The proposals, unless their boxes are supervised densely, and every decoder
+            layer, for the ordinary queries.
         denoised: Every decoder layer, for the `noisy` queries if there are any.
-        dense: The logits of every encoder position and their targets, if they are supervised.
+        dense: The predictions of every encoder position and their targets, if they are supervised.
     """
 
     ordinary: Predictions
     denoised: Predictions
     noisy: NoisyQueries | None
-    dense: tuple[Tensor, Tensor] | None
+    dense: tuple[Proposals, DenseTargets] | None
 
 
 @MODELS.register_module()
@@ -49,7 +51,13 @@ class RTDETRHead(BaseModule):
 
     Args:
         in_channels: The widths of the neck's maps, fine to coarse.
-        anchor_size: The first boxes' side on the finest level, as a fraction of the input.
+        geometry: "frame", RT-DETR's own, or "local", with which nothing depends on the input's
+            size; see `geometry.py`.
+        anchor_size: The first boxes' side on the finest level: a fraction of the input, or with
+            the local geometry so many of that level's cells.
+        cells_per_query: A small input gets fewer than `num_queries`: one for so many positions.
+        distinct_queries: Passes over positions that repeat a better neighbour's box. It needs the
+            local geometry and `dense_box_weight`.
         decoder: Arguments of `Decoder`, such as `num_layers`.
         denoising: Arguments of `Denoising`, or None to train without it.
         classes_from_checkpoint: Loading weights resizes the class layers to theirs. It lets
@@ -57,6 +65,9 @@ class RTDETRHead(BaseModule):
         loss_cls: A loss with the signature of our `VarifocalLoss`.
         loss_dense: A loss on every encoder position's logits against soft targets, or None. The
             papers have none; it shortens small models' training a great deal.
+        dense_box_weight: Above zero, the positions around each object learn its box too, in place
+            of the proposals' one-to-one loss. It needs `loss_dense`.
+        least_quality: The score that a match with an IoU of zero is trained towards.
         train_cfg: `matcher` holds arguments of `HungarianMatcher`.
         test_cfg: `max_per_img` detections are kept. They are the best pairs of a query and a
             class, as benchmarks expect, or with `multi_label=False` each query's best class.
@@ -80,8 +91,20 @@ class RTDETRHead(BaseModule):
         train_cfg: OptConfigType = None,
         test_cfg: OptConfigType = None,
         init_cfg: OptMultiConfig = None,
+        geometry: str = "frame",
+        cells_per_query: int = 1,
+        distinct_queries: bool = False,
+        dense_box_weight: float = 0.0,
+        least_quality: float = 0.0,
     ) -> None:
         super().__init__(init_cfg)
+        if geometry not in GEOMETRIES:
+            raise ValueError(f"geometry is {' or '.join(GEOMETRIES)}, not {geometry!r}")
+        if dense_box_weight and loss_dense is None:
+            raise ValueError("dense_box_weight needs loss_dense")
+        if distinct_queries and not (dense_box_weight and geometry == "local"):
+            raise ValueError("distinct_queries needs dense_box_weight and geometry='local'")
+        self.geometry, self.dense_box_weight = GEOMETRIES[geometry], dense_box_weight
         self.num_classes = num_classes
         self.classes_from_checkpoint = classes_from_checkpoint
         self.num_queries = num_queries
@@ -90,14 +113,26 @@ class RTDETRHead(BaseModule):
             CBS(channels, embed_dims, norm_cfg=norm_cfg, act_cfg=None) for channels in in_channels
         )
         self.selection = QuerySelection(
-            embed_dims, num_classes, num_queries, anchor_size, dense=loss_dense is not None
+            embed_dims,
+            num_classes,
+            num_queries,
+            anchor_size,
+            self.geometry,
+            dense=loss_dense is not None,
+            dense_boxes=dense_box_weight > 0,
+            distinct=distinct_queries,
+            cells_per_query=cells_per_query,
         )
-        self.decoder = Decoder(embed_dims, num_classes, len(in_channels), **(decoder or {}))
+        self.decoder = Decoder(
+            embed_dims, num_classes, len(in_channels), geometry=self.geometry, **(decoder or {})
+        )
         self.denoising = (
             None if denoising is None else Denoising(num_classes, embed_dims, **denoising)
         )
-        self.matcher = HungarianMatcher(**(train_cfg or {}).get("matcher", {}))
-        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou)
+        self.matcher = HungarianMatcher(
+            **(train_cfg or {}).get("matcher", {}), geometry=self.geometry
+        )
+        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, self.geometry, least_quality)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
@@ -131,6 +166,10 @@ class RTDETRHead(BaseModule):
     def loss(self, maps: Sequence[Tensor], batch_data_samples: SampleList) -> dict[str, Tensor]:
         """Each kind of loss, summed over the proposals and every decoder layer."""
         targets = Targets.from_samples(batch_data_samples, self.num_classes)
+        return self.loss_on_targets(maps, targets)
+
+    def loss_on_targets(self, maps: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
+        """`loss`, for labels that are padded already."""
         outputs = self.training_pass(maps, targets)
         with torch.autocast(maps[0].device.type, enabled=False):
             assignment = self.matcher.solve(self.matcher.cost(outputs.ordinary, targets), targets)
@@ -140,20 +179,24 @@ class RTDETRHead(BaseModule):
         """The part of `loss` before the matching. Like `losses`, it never waits for the device."""
         memory = self._project(maps)
         proposals = self.selection(memory)
-        content, boxes, visible = proposals.content.detach(), proposals.boxes.detach(), None
+        content, boxes, visible = proposals.content, proposals.boxes.detach(), None
+        if not self.dense_box_weight:
+            content = content.detach()  # as RT-DETR does
         count, noisy, dense = boxes.shape[1], None, None
         if self.denoising is not None:
             noisy = self.denoising(targets, count)
             content = torch.cat([noisy.content, content], 1)
             boxes, visible = torch.cat([noisy.boxes, boxes], 1), noisy.visible
         if self.loss_dense is not None:
-            heat = gaussian_targets(targets, memory, self.num_classes)
-            dense = proposals.dense_logits.flatten(0, 1), heat.flatten(0, 1)
+            levels = self.geometry.proposing(memory)
+            dense = proposals, dense_targets(targets, levels, self.num_classes)
         logits, boxes = self.decoder(content, boxes, memory, visible, every_layer=True)
-        ordinary = Predictions(
-            torch.cat([proposals.logits[None], logits[:, :, -count:]]),
-            torch.cat([proposals.boxes[None], boxes[:, :, -count:]]),
-        )
+        ordinary = Predictions(logits[:, :, -count:], boxes[:, :, -count:])
+        if not self.dense_box_weight:
+            ordinary = Predictions(
+                torch.cat([proposals.logits[None], ordinary.logits]),
+                torch.cat([proposals.boxes[None], ordinary.boxes]),
+            )
         denoised = Predictions(logits[:, :, :-count], boxes[:, :, :-count])
         return TrainingOutputs(ordinary, denoised, noisy, dense)
 
@@ -171,7 +214,13 @@ class RTDETRHead(BaseModule):
             )
             losses |= {f"dn_{name}": loss for name, loss in dn.items()}
         if self.loss_dense is not None and outputs.dense:
-            losses["loss_dense"] = self.loss_dense(*outputs.dense, avg_factor=objects)
+            found, wanted = outputs.dense
+            pair = found.dense_logits.flatten(0, 1), wanted.scores.flatten(0, 1)
+            losses["loss_dense"] = self.loss_dense(*pair, avg_factor=objects)
+            if found.dense_boxes is not None:
+                pair = found.dense_boxes.flatten(0, 1), wanted.boxes.flatten(0, 1)
+                total = sum(self.criterion.box_losses(*pair, wanted.weights.view(-1, 1)).values())
+                losses["loss_dense_boxes"] = self.dense_box_weight * total / objects
         return losses
 
     def rank(self, logits: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -4,49 +4,66 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .geometry import FrameGeometry
 from .predictors import Predictor
 
-_BORDER = 0.01
-_INVALID_LOGIT = 1e4  # saturates the sigmoid, and unlike infinity survives any arithmetic
-
-
-def make_anchors(levels: Sequence[Tensor], size: float) -> Tensor:
-    """(N, 4): a box at each position of the (B, H, W, C) levels. Its sides double with each."""
-    anchors, device = [], levels[0].device
-    for level, (_, height, width, _) in enumerate(x.shape for x in levels):
-        y = (torch.arange(height, device=device) + 0.5) / height
-        x = (torch.arange(width, device=device) + 0.5) / width
-        centres = torch.cartesian_prod(y, x).flip(1)
-        anchors.append(torch.cat([centres, torch.full_like(centres, size * 2**level)], 1))
-    return torch.cat(anchors)
+_SAME_OBJECT = 0.35  # of the smaller box's sides; equal boxes so far apart have an IoU of a half
+_DEMOTION = 100.0
 
 
 class Proposals(NamedTuple):
-    """The chosen `content` (B, Q, C), `logits` and `boxes`, and `dense_logits` of all positions."""
+    """The chosen `content` (B, Q, C), `logits` and `boxes`, and those of all positions."""
 
     content: Tensor
     logits: Tensor
     boxes: Tensor
     dense_logits: Tensor
+    dense_boxes: Tensor | None
+
+
+@torch.no_grad()
+def repeats(scores: Tensor, boxes: Tensor, size_hw: Sequence[int]) -> Tensor:
+    """(B, N): whether one of the eight positions around has a higher score for the same object."""
+    height, width = size_hw
+    planes = torch.cat([scores[:, None], boxes.transpose(1, 2)], 1).unflatten(2, (height, width))
+    padded = F.pad(planes, (1, 1, 1, 1))  # a box of no size is the same object as none
+    shifts = [(y, x) for y in range(3) for x in range(3) if (y, x) != (1, 1)]
+    around = torch.stack([padded[..., y : y + height, x : x + width] for y, x in shifts])
+    reach = _SAME_OBJECT * around[:, :, 3:].minimum(planes[:, 3:])
+    slack = (reach - (around[:, :, 1:3] - planes[:, 1:3]).abs()).amin(2)
+    return slack.minimum(around[:, :, 0] - planes[:, 0]).amax(0).flatten(1) > 0
 
 
 class QuerySelection(nn.Module):
-    """Scores every position, and predicts boxes only for the best `num_queries`.
+    """Scores every position, and takes the best `num_queries`.
 
     Args:
         dense: Whether `dense_logits` will be supervised. If not, only the chosen positions get a
             gradient, so the rest are scored without keeping anything for the backward pass.
+        dense_boxes: Predicts a box at every position, and not only at the chosen ones.
+        distinct: Passes over positions that repeat a better neighbour's box.
+        cells_per_query: Takes fewer queries from a small input: one for so many positions.
     """
 
     def __init__(
-        self, embed_dims: int, num_classes: int, num_queries: int, anchor_size: float, dense: bool
+        self,
+        embed_dims: int,
+        num_classes: int,
+        num_queries: int,
+        anchor_size: float,
+        geometry: FrameGeometry,
+        dense: bool = False,
+        dense_boxes: bool = False,
+        distinct: bool = False,
+        cells_per_query: int = 1,
     ) -> None:
         super().__init__()
-        self.num_queries = num_queries
-        self.anchor_size = anchor_size
-        self.dense = dense
+        self.num_queries, self.cells_per_query = num_queries, cells_per_query
+        self.anchor_size, self.geometry = anchor_size, geometry
+        self.dense, self.dense_boxes, self.distinct = dense, dense_boxes, distinct
         linear = nn.Linear(embed_dims, embed_dims)
         nn.init.xavier_uniform_(linear.weight)
         self.embed = nn.Sequential(linear, nn.LayerNorm(embed_dims))
@@ -54,20 +71,31 @@ class QuerySelection(nn.Module):
 
     def forward(self, levels: Sequence[Tensor]) -> Proposals:
         """Each level is (B, H, W, C)."""
+        levels = self.geometry.proposing(levels)
         memory = torch.cat([level.flatten(1, 2) for level in levels], 1)
-        anchors = make_anchors(levels, self.anchor_size)
-        valid = ((anchors > _BORDER) & (anchors < 1 - _BORDER)).all(-1, keepdim=True)
-        anchor_logits = torch.where(valid, anchors.logit(), _INVALID_LOGIT)
+        anchors, valid = self.geometry.anchors(levels, self.anchor_size)
+        if valid is not None:
+            memory = memory * valid
 
-        recompute = torch.is_grad_enabled() and not self.dense
+        recompute, dense_boxes = torch.is_grad_enabled() and not self.dense, None
         with torch.set_grad_enabled(torch.is_grad_enabled() and self.dense):
-            features = self.embed(memory * valid)
+            features = self.embed(memory)
             dense_logits = self.predictor.logits(features)
-        chosen = dense_logits.amax(-1).topk(min(self.num_queries, len(anchors))).indices
+            if self.dense_boxes:
+                deltas = self.predictor.deltas(features, exact=False)
+                dense_boxes = self.geometry.propose(anchors, deltas)
+        ranking = dense_logits.detach().amax(-1)
+        if self.distinct and dense_boxes is not None:
+            ranking = ranking - _DEMOTION * repeats(ranking, dense_boxes, levels[0].shape[1:3])
+        count = min(self.num_queries, max(1, len(anchors) // self.cells_per_query))
+        chosen = ranking.topk(count).indices
         index = chosen[..., None]
         if recompute:
-            content = self.embed(memory.take_along_dim(index, 1) * valid[chosen])
+            content = self.embed(memory.take_along_dim(index, 1))
         else:
             content = features.take_along_dim(index, 1)
-        boxes = (self.predictor.deltas(content) + anchor_logits[chosen]).sigmoid()
-        return Proposals(content, self.predictor.logits(content), boxes, dense_logits)
+        if dense_boxes is None:
+            boxes = self.geometry.propose(anchors[chosen], self.predictor.deltas(content))
+        else:
+            boxes = dense_boxes.take_along_dim(index, 1)
+        return Proposals(content, self.predictor.logits(content), boxes, dense_logits, dense_boxes)

@@ -32,7 +32,7 @@ class SelfAttention(nn.Module):
             nn.init.zeros_(linear.bias)
 
     def forward(self, x: Tensor, position: Tensor, visible: Tensor | None = None) -> Tensor:
-        """`visible` is (N, N): whether the row's token may attend to the column's."""
+        """`visible` says whether, or as a logit how much, a row's token attends to a column's."""
         placed = x + position
         q, k, v = (
             tokens.unflatten(2, (self.num_heads, -1)).transpose(1, 2)

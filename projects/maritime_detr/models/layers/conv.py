@@ -9,6 +9,7 @@ from torch import Tensor
 
 BN = {"type": "BN"}
 SILU = {"type": "SiLU"}
+RELU = {"type": "ReLU"}
 
 
 class CBS(ConvModule):
@@ -33,11 +34,10 @@ class CBS(ConvModule):
             out_channels,
             kernel_size,
             stride=stride,
-            padding=dilation * (kernel_size - 1) // 2,
             dilation=dilation,
             norm_cfg=norm_cfg,
             act_cfg=act_cfg,
-            **kwargs,
+            **{"padding": dilation * (kernel_size - 1) // 2, **kwargs},
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Cross-stage partial (CSP) blocks, which fuse concatenated maps."""
+"""The blocks that fuse concatenated maps. The papers' are cross-stage partial (CSP)."""
 
 from functools import partial
 
@@ -10,6 +10,21 @@ from torch import Tensor, nn
 
 from ...registry import MODELS
 from .conv import BN, CBS, SILU
+
+
+@MODELS.register_module()
+class ConvFusion(nn.Sequential):
+    """A 1x1 and a 3x3 convolution: the fewest passes over memory, for narrow necks."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        norm_cfg: OptConfigType = BN,
+        act_cfg: OptConfigType = SILU,
+    ) -> None:
+        cbs = partial(CBS, norm_cfg=norm_cfg, act_cfg=act_cfg)
+        super().__init__(cbs(in_channels, out_channels), cbs(out_channels, out_channels, 3))
 
 
 class RepUnit(nn.Module):

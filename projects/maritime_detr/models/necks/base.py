@@ -23,6 +23,7 @@ class HybridEncoder(BaseModule):
         out_channels: The width of every output.
         start_level: The input whose stride the first output has.
         num_outs: How many outputs; those past the coarsest input are each half as large again.
+            With fewer than there are levels, the bottom-up path ends early.
         hidden_channels: The width of the encoder layer.
         encoder: Config of the encoder layer, or None for none. It is given `embed_dims`.
         block: Config of the fusion block. It is given `in_channels` and `out_channels`.
@@ -48,11 +49,9 @@ class HybridEncoder(BaseModule):
         num_outs = fused_outs if num_outs is None else num_outs
         if not 0 <= start_level < len(in_channels):
             raise ValueError(f"{name}: start_level={start_level} is not one of its inputs")
-        if num_outs < fused_outs:
-            raise ValueError(
-                f"{name}: num_outs={num_outs} is less than its {fused_outs} levels from "
-                "start_level on; give it fewer inputs"
-            )
+        if num_outs < 1:
+            raise ValueError(f"{name}: num_outs={num_outs} leaves no output")
+        self.num_outs = num_outs
         self.in_channels = tuple(in_channels)
         self.out_channels = out_channels
         self.start_level = start_level
@@ -89,7 +88,7 @@ class HybridEncoder(BaseModule):
 
     def _run_bottom_up(self, maps: Sequence[Tensor]) -> list[Tensor]:
         outs = [maps[0]]
-        for down, block, lateral in zip(self.downsamples, self.bottom_up, maps[1:], strict=True):
+        for down, block, lateral in zip(self.downsamples, self.bottom_up, maps[1:], strict=False):
             outs.append(block(torch.cat([resize_like(down(outs[-1]), lateral), lateral], 1)))
         return outs
 

@@ -69,7 +69,7 @@ class CCFF(HybridEncoder):
             self._cbs(width, width) if level >= (1 if finest_lateral else 2) else nn.Identity()
             for level in finer
         )
-        self._add_bottom_up(widths)
+        self._add_bottom_up(widths[: start_level + self.num_outs])
 
     def fuse(self, inputs: Sequence[Tensor], projected: Tensor, top: Tensor) -> list[Tensor]:
         maps = [top]

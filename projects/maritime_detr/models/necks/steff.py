@@ -48,6 +48,11 @@ class STEFF(HybridEncoder):
     ) -> None:
         if len(in_channels) < 3:
             raise ValueError(f"STEFF needs three or more levels, not in_channels={in_channels}")
+        if num_outs is not None and num_outs < len(in_channels) - start_level:
+            raise ValueError(
+                f"STEFF: num_outs={num_outs} is less than its {len(in_channels) - start_level} "
+                "levels from start_level on; give it fewer inputs"
+            )
         super().__init__(
             in_channels,
             out_channels,

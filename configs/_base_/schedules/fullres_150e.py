@@ -1,0 +1,23 @@
+# The learning rate rises for 3% of the run and then falls, however long the run is.
+train_cfg = dict(type="maritime_detr.TrainLoop", max_epochs=150, val_interval=25)
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
+
+optim_wrapper = dict(
+    type="maritime_detr.OptimWrapper",
+    precision="auto",
+    optimizer=dict(type="maritime_detr.Muon", lr=4e-3, weight_decay=0.05, fused=True),
+    paramwise_cfg=dict(norm_decay_mult=0, bias_decay_mult=0),
+    clip_grad=dict(max_norm=1.0),
+)
+param_scheduler = [
+    dict(
+        type="OneCycleLR",
+        eta_max=4e-3,
+        pct_start=0.03,
+        anneal_strategy="linear",
+        final_div_factor=4,
+        by_epoch=False,
+    )
+]
+custom_hooks = [dict(type="maritime_detr.SearchHook")]

@@ -1,0 +1,9 @@
+_base_ = [
+    "_base_/models/fullres_mso_detr.py",
+    "_base_/datasets/custom_crops.py",
+    "_base_/schedules/fullres_150e.py",
+    "_base_/runtime.py",
+]
+
+model = dict(bbox_head=dict(classes_from_checkpoint=True))
+train_dataloader = dict(batch_size=2, dataset=dict(crop=dict(size=256)))

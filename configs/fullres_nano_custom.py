@@ -1,0 +1,8 @@
+_base_ = [
+    "_base_/models/fullres_nano.py",
+    "_base_/datasets/custom_crops.py",
+    "_base_/schedules/fullres_150e.py",
+    "_base_/runtime.py",
+]
+
+model = dict(bbox_head=dict(classes_from_checkpoint=True))

@@ -1,0 +1,28 @@
+"""Sets the threshold of a full-resolution model's sparse search, and tries it.
+
+Training does this by itself on frames that it held out. Do it again for other waters or cameras,
+on labelled frames that the model was not trained on.
+"""
+
+import argparse
+
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint")
+    parser.add_argument("--data-root", required=True, metavar="DIR", help="the data set's folder")
+    parser.add_argument(
+        "--split", choices=["train", "val", "test"], default="val", help="default: val"
+    )
+    parser.add_argument("--out", required=True, metavar="FILE", help="may be the checkpoint itself")
+    options.add_device(parser)
+    options.add_imports(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..apis.calibrate import calibrate
+
+    options.import_modules(args)
+    print(calibrate(args.checkpoint, args.data_root, args.out, args.split, args.device))
+    print(f"Wrote {args.out}")

@@ -1,0 +1,73 @@
+"""The working scale: how much a frame is resized before the detector sees it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .errors import InputError
+
+COARSER = 4
+"""Each coarse view of a frame is this many times smaller than the one before."""
+
+LARGEST_SHARE = 0.75
+"""An object longer than this share of a training crop is left to a coarser view."""
+
+_SMALL_QUANTILE = 0.02
+_LEAST_OBJECTS = 20  # for a frame size to have a say
+_MOST_EXPONENT = 0.5
+_MOST_FITTED, _MOST_GIVEN = 2.0, 4.0
+_NEAR_ONE = 1.15  # resampling by less costs more sharpness than it gains size
+
+
+def check_scale(scale: float | None) -> None:
+    """Refuses a scale that a user cannot have meant."""
+    if scale is not None and not 0 < scale <= _MOST_GIVEN:
+        raise InputError(f"scale is above 0 and at most {_MOST_GIVEN:g}, not {scale}")
+
+
+class ScaleRule(NamedTuple):
+    """A power law of the frame's side, which is the square root of its area.
+
+    Outside the sides that training saw, it errs towards larger objects: a larger frame is not
+    shrunk further, and a smaller one is shrunk less, as if it showed the same scene.
+
+    Attributes:
+        scale: At `least_side`. With an `exponent` and sides of 0 it holds for every frame.
+    """
+
+    scale: float = 1.0
+    exponent: float = 0.0
+    least_side: float = 0.0
+    most_side: float = 0.0
+
+    def __call__(self, size_hw: tuple[int, ...]) -> float:
+        """The scale for a frame of this height and width."""
+        if not self.least_side:
+            return self.scale
+        ratio = self.least_side / min(math.sqrt(size_hw[0] * size_hw[1]), self.most_side)
+        if ratio > 1:
+            scale = min(self.scale * ratio, max(1, self.scale))
+        else:
+            scale = self.scale * ratio**self.exponent
+        return 1.0 if 1 / _NEAR_ONE < scale < _NEAR_ONE else min(scale, _MOST_FITTED)
+
+    @classmethod
+    def fit(cls, frame_sides: np.ndarray, object_sides: np.ndarray, small_px: float) -> "ScaleRule":
+        """The rule that leaves 98% of the objects in frames of each size `small_px` or larger.
+
+        Args:
+            frame_sides: (N,) for each labelled object, the side of its frame.
+            object_sides: (N,) the square root of each object's area.
+        """
+        frames, objects = np.log(frame_sides), np.log(object_sides)
+        bands = np.round(2 * np.log2(frame_sides))
+        groups = [bands == band for band in np.unique(bands)]
+        groups = [g for g in groups if g.sum() >= _LEAST_OBJECTS] or [np.ones(len(bands), bool)]
+        sides = np.array([np.median(frames[group]) for group in groups])
+        small = np.array([np.quantile(objects[group], _SMALL_QUANTILE) for group in groups])
+        # A larger sensor is usually flown higher, and a few frames hide its smallest objects.
+        slope = np.polyfit(sides, small, 1)[0] if len(groups) > 1 else 0.0
+        exponent = float(np.clip(slope, 0, _MOST_EXPONENT))
+        scale = small_px / np.exp((small - exponent * (sides - sides[0])).min())
+        return cls(float(scale), exponent, math.exp(sides[0]), math.exp(sides[-1]))

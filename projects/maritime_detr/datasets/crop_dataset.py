@@ -1,0 +1,119 @@
+"""Serves a split as crops at the working scale."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from mmdet.structures.bbox import HorizontalBoxes
+from mmengine.dataset import pseudo_collate
+
+from ..core.errors import InputError
+from ..core.images import read_image
+from ..core.resize import rescale, stretch_factor
+from ..core.scale import ScaleRule, check_scale
+from ..formats.records import ImageRecord
+from ..registry import DATASETS, FUNCTIONS
+from ..runtime.windows import BLOCK
+from .crops import Cropper
+from .dataset import DroneDataset
+from .pool import Frame, FramePool
+
+_LEAST_FRAMES = 20  # a smaller data set has none to spare
+_MOST_HELD_OUT = 100
+
+
+@FUNCTIONS.register_module()
+def collate_crops(items: Sequence[Sequence[dict[str, Any]]]) -> Any:
+    """One batch of all the crops that a `CropDataset`'s items hold."""
+    crops = [crop for item in items for crop in item]
+    return {key: pseudo_collate([crop[key] for crop in crops]) for key in crops[0]}
+
+
+@DATASETS.register_module()
+class CropDataset(DroneDataset):
+    """Each item decodes one frame and is a list of crops, each of which went through `pipeline`.
+
+    Args:
+        crop: Arguments of `Cropper`.
+        crops_per_frame: How many crops an item holds. They come from all the recent frames.
+        anywhere: The share of crops that are placed at random, which is mostly on empty water.
+        small_px: The side that the smallest objects keep at the working scale.
+        scale: One working scale for all frames, instead of the rule from the labels.
+        held_out: The share of frames, up to 100, that is kept from training for calibration.
+        pool_gb: The most memory for recent frames.
+
+    Attributes:
+        rule: The working scale.
+        held_out_records: The frames that are never trained on.
+    """
+
+    def __init__(
+        self,
+        crop: Mapping[str, Any] | None = None,
+        crops_per_frame: int = 8,
+        anywhere: float = 0.15,
+        small_px: float = 10.0,
+        scale: float | None = None,
+        held_out: float = 0.1,
+        pool_gb: float = 1.0,
+        **kwargs: Any,
+    ) -> None:
+        self.cropper = Cropper(**(crop or {}))
+        if self.cropper.size % BLOCK or self.cropper.size < 2 * BLOCK:
+            raise InputError(
+                f"a crop is a multiple of {BLOCK} from {2 * BLOCK}, not {self.cropper.size}"
+            )
+        check_scale(scale)
+        if not 0 <= held_out <= 0.5:
+            raise InputError(f"held_out is between 0 and 0.5, not {held_out}")
+        self.crops_per_frame, self.anywhere = crops_per_frame, anywhere
+        self.small_px, self.scale, self.held_out = small_px, scale, held_out
+        self.rule = ScaleRule(scale or 1.0)
+        self.held_out_records: list[ImageRecord] = []
+        self._pool = FramePool(pool_gb)
+        super().__init__(**kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        infos = super().load_data_list()
+        records: list[ImageRecord] = [info["record"] for info in infos]
+        sides = [np.sqrt(record.xywh[~record.crowd, 2:].prod(1)) for record in records]
+        counts = [len(each) for each in sides]
+        if self.scale is None and any(counts):
+            frames = np.sqrt(np.repeat([np.prod(record.size_hw) for record in records], counts))
+            self.rule = ScaleRule.fit(frames, np.concatenate(sides), self.small_px)
+        # Evenly spaced, so that every source has its share. Only objects can calibrate.
+        usable = np.flatnonzero(counts)
+        count = min(_MOST_HELD_OUT, round(self.held_out * len(usable)))
+        count *= len(usable) >= _LEAST_FRAMES
+        spare = {int(usable[int((i + 0.5) * len(usable) / count)]) for i in range(count)}
+        self.held_out_records = [records[index] for index in sorted(spare)]
+        return [info for index, info in enumerate(infos) if index not in spare]
+
+    def _load(self, index: int) -> Frame:
+        info = self.get_data_info(index)
+        frame = read_image(info["img_path"])
+        image = rescale(frame, self.rule(frame.shape))
+        xyxy = np.array([each["bbox"] for each in info["instances"]]).reshape(-1, 4)
+        labels = np.array([each["bbox_label"] for each in info["instances"]], np.int64)
+        kept = (xyxy[:, 2:] - xyxy[:, :2] >= 1).all(1)
+        factor = stretch_factor(frame.shape[:2], image.shape[:2])
+        return Frame(image, xyxy[kept] * (factor * 2), labels[kept])
+
+    def __getitem__(self, index: int) -> list[dict[str, Any]]:
+        self.full_init()
+        if index not in self._pool:
+            self._pool.add(index, self._load(index))
+        on_objects = np.random.random(self.crops_per_frame) >= self.anywhere
+        crops = map(self.cropper, self._pool.draw(on_objects), on_objects)
+        packed = [self.pipeline(_as_results(crop)) for crop in crops]
+        return [each for each in packed if each is not None]
+
+
+def _as_results(crop: Frame) -> dict[str, Any]:
+    """As MMDetection's transforms take it."""
+    return {
+        "img": crop.image,
+        "img_shape": crop.image.shape[:2],
+        "gt_bboxes": HorizontalBoxes(crop.xyxy, clone=False),
+        "gt_bboxes_labels": crop.labels,
+    }

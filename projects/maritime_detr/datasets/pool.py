@@ -1,0 +1,50 @@
+"""The frames that were decoded last, from which training crops are cut."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+from torch.utils.data import get_worker_info
+
+
+class Frame(NamedTuple):
+    """A BGR `image` with its objects' corners (N, 4) and `labels` (N,)."""
+
+    image: np.ndarray
+    xyxy: np.ndarray
+    labels: np.ndarray
+
+
+class FramePool:
+    """Keeps frames up to a limit, which the loader's workers divide among them.
+
+    A batch thus mixes many frames while each step decodes only a few, and a small data set is
+    decoded once.
+    """
+
+    def __init__(self, limit_gb: float) -> None:
+        limit = min(limit_gb * 2**30, psutil.virtual_memory().available / 4)
+        self._limit = limit / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        self._frames: dict[int, Frame] = {}
+        self._bytes = 0
+
+    def __contains__(self, index: int) -> bool:
+        return index in self._frames
+
+    def add(self, index: int, frame: Frame) -> None:
+        """Makes room by dropping the oldest frames. The newest always stays."""
+        worker = get_worker_info()
+        limit = self._limit / (worker.num_workers if worker else 1)
+        self._bytes += frame.image.nbytes
+        while self._frames and self._bytes > limit:
+            self._bytes -= self._frames.pop(next(iter(self._frames))).image.nbytes
+        self._frames[index] = frame
+
+    def draw(self, with_objects: np.ndarray) -> list[Frame]:
+        """A random frame for each flag: where that is set, one with objects if there is any."""
+        frames = list(self._frames.values())
+        choices = frames, [frame for frame in frames if len(frame.labels)] or frames
+        return [
+            choices[flag][np.random.randint(len(choices[flag]))] for flag in with_objects.tolist()
+        ]

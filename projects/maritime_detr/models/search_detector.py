@@ -1,0 +1,127 @@
+"""The detector that trains on crops and searches whole frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from mmdet.models.detectors import SingleStageDetector
+from mmdet.registry import MODELS as MMDET_MODELS
+from mmdet.structures import SampleList
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
+from mmdet.utils import ConfigType, OptConfigType
+from mmengine.model import BaseDataPreprocessor
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ..core.scale import ScaleRule
+from ..registry import MODELS
+from ..runtime.search import Calibration, Search
+from ..runtime.windows import BLOCK
+from .heads.targets import Targets
+
+_BATCH_PIXELS = {"cpu": 2**19}  # more would leave the caches; elsewhere, more is faster
+_ACCELERATOR_BATCH_PIXELS = 2**22
+
+
+@MODELS.register_module()
+class CropPreprocessor(BaseDataPreprocessor):
+    """Makes a batch of training crops, and leaves whole frames as they are, for the search."""
+
+    def as_input(self, rgb: Tensor) -> Tensor:
+        """(B, 3, H, W) from 0 to 1 on the model's device, from (B, H, W, 3) uint8."""
+        return rgb.to(self.device).float().div_(255).permute(0, 3, 1, 2)
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        if not training:
+            return data
+        bgr = torch.stack([crop.permute(1, 2, 0) for crop in data["inputs"]])
+        images, samples = self.as_input(bgr.flip(3)), data["data_samples"]
+        for sample in samples:
+            sample.set_metainfo({"batch_input_shape": tuple(images.shape[2:])})
+        return {"inputs": images, "data_samples": samples}
+
+
+@MODELS.register_module()
+class SearchDetector(SingleStageDetector):
+    """A `SingleStageDetector` whose `predict` is the runtime's search, and that search's engine.
+
+    What training found out is kept in buffers, so it travels with the weights through any loader.
+
+    Args:
+        scout: Config of the first pass of a sparse search, or None for full searches only.
+        search: Arguments of `runtime.search.Search`: `window`, `patch`, `mode` and `scale`.
+    """
+
+    scale_rule: Tensor
+    crop_size: Tensor
+    calibration: Tensor
+
+    def __init__(
+        self,
+        scout: OptConfigType = None,
+        search: OptConfigType = None,
+        data_preprocessor: ConfigType = {"type": "maritime_detr.CropPreprocessor"},  # noqa: B006
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(data_preprocessor=data_preprocessor, **kwargs)
+        self.scout = None if scout is None else MMDET_MODELS.build(scout)
+        self.search_cfg = dict(search or {})
+        self.register_buffer("scale_rule", torch.tensor(ScaleRule()))
+        self.register_buffer("crop_size", torch.tensor(float(Search.crop)))
+        self.register_buffer("calibration", torch.tensor(Calibration()))
+
+    @property
+    def search(self) -> Search:
+        """The search as the config and the buffers now describe it."""
+        return Search(
+            self,
+            ScaleRule(*self.scale_rule.tolist()),
+            Calibration(*self.calibration.tolist()),
+            round(self.crop_size.item()),
+            multi_label=self.bbox_head.test_cfg["multi_label"],
+            **self.search_cfg,
+        )
+
+    def loss(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> dict[str, Tensor]:
+        head = self.bbox_head
+        targets = Targets.from_samples(batch_data_samples, head.num_classes)
+        targets = Targets(*(each.to(batch_inputs.device) for each in targets))
+        losses = head.loss_on_targets(self.extract_feat(batch_inputs), targets)
+        return losses | (self.scout.loss(batch_inputs, targets) if self.scout else {})
+
+    def predict(
+        self, batch_inputs: Sequence[Tensor], batch_data_samples: SampleList, rescale: bool = True
+    ) -> SampleList:
+        """Takes whole frames as `PackFrame` gives them: (3, H, W) uint8 in BGR."""
+        search = self.search
+        for frame, sample in zip(batch_inputs, batch_data_samples, strict=True):
+            if frame.dtype != torch.uint8:
+                raise ValueError(f"SearchDetector.predict takes uint8 frames, not {frame.dtype}")
+            found = search(frame.permute(1, 2, 0).contiguous().cpu().numpy())
+            sample.set_metainfo({"saturated": found.saturated})
+            sample.pred_instances = InstanceData(
+                bboxes=torch.from_numpy(found.xyxy),
+                scores=torch.from_numpy(found.scores),
+                labels=torch.from_numpy(found.labels),
+            )
+        return batch_data_samples
+
+    @property
+    def batch_pixels(self) -> int:
+        """See `runtime.search.Engine`, as for the next two."""
+        return _BATCH_PIXELS.get(self.scale_rule.device.type, _ACCELERATOR_BATCH_PIXELS)
+
+    @torch.no_grad()
+    def detect_windows(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits, boxes = self._forward(self.data_preprocessor.as_input(torch.from_numpy(rgb)))
+        xyxy = bbox_cxcywh_to_xyxy(boxes) * boxes.new_tensor(rgb.shape[2:0:-1] * 2)
+        return xyxy.cpu().numpy(), logits.sigmoid().cpu().numpy()
+
+    @torch.no_grad()
+    def scout_windows(self, rgb: np.ndarray) -> np.ndarray:
+        assert self.scout is not None
+        logits = self.scout(self.data_preprocessor.as_input(torch.from_numpy(rgb))).float()
+        cells = logits.shape[2] * BLOCK // rgb.shape[1]
+        return F.max_pool2d(logits, cells)[:, 0].sigmoid().cpu().numpy()

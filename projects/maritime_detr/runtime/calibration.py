@@ -1,0 +1,76 @@
+"""Sets the scout's threshold on labelled frames, and tries a sparse search with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..analysis.matching import match
+from ..core.boxes import clip, xywh_to_xyxy
+from ..core.detections import SCORE_THR, Detections
+from ..core.images import read_image
+from ..core.resize import stretch_factor
+from ..formats.records import ImageRecord
+from .search import Calibration, Search
+from .windows import BLOCK, area
+
+_GIVEN_UP = 0.002  # the share of objects that may lie under the threshold before the margin
+_MARGIN = 0.5
+
+
+def found_objects(record: ImageRecord, found: Detections) -> np.ndarray:
+    """The indices, among a frame's objects, of those found at IoU 0.5 and the default score."""
+    matching = match([(record, found[found.scores >= SCORE_THR])])
+    return matching.nominee[matching.judge(0.5)[0]]
+
+
+def _scout_scores(heat: np.ndarray, xyxy: np.ndarray) -> list[float]:
+    """The best score among the blocks that each box touches."""
+    low, high = (xyxy[:, :2] // BLOCK).astype(int), np.ceil(xyxy[:, 2:] / BLOCK).astype(int)
+    return [heat[y1:y2, x1:x2].max(initial=0) for x1, y1, x2, y2 in np.hstack([low, high])]
+
+
+def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
+    """The threshold is half the scout's score for the faintest objects that a full search finds.
+
+    The model must not have been trained on `records`.
+    """
+    search = replace(search, mode="full", multi_label=False)
+    scores, found_in_full = [], []
+    for record in records:
+        image = search.resize(read_image(record.path))
+        hits = found_objects(record, search.detect(image, search.tiles(image), record.size_hw))
+        xyxy = clip(xywh_to_xyxy(record.xywh[~record.crowd][hits]), record.size_hw)
+        factor = stretch_factor(record.size_hw, image.shape[:2])
+        scores += _scout_scores(search.scout(image), xyxy * (factor * 2))
+        found_in_full.append(len(hits))
+    if not scores:
+        return Calibration()
+
+    threshold = _MARGIN * float(np.quantile(scores, _GIVEN_UP, method="lower"))
+    search = replace(search, mode="sparse", calibration=Calibration(threshold, len(scores)))
+    found = searched = whole = 0
+    for record, in_full in zip(records, found_in_full, strict=True):
+        image = search.resize(read_image(record.path))
+        windows, tiles = search.windows(image), search.tiles(image)
+        searched, whole = searched + area(windows), whole + area(tiles)
+        if np.array_equal(windows, tiles):
+            found += in_full
+        else:
+            found += len(found_objects(record, search.detect(image, windows, record.size_hw)))
+    return Calibration(threshold, len(scores), found / len(scores), searched / whole)
+
+
+def describe(calibration: Calibration, frames: int) -> str:
+    """The result in a sentence or two."""
+    if not calibration.objects:
+        return (
+            f"Full search found no object in {frames} frames, so sparse search is not calibrated."
+        )
+    reason = calibration.objection
+    return (
+        f"On {frames} frames where full search found {calibration.objects:.0f} objects, sparse "
+        f"search at a threshold of {calibration.threshold:.3g} had {calibration.kept:.1%} of its "
+        f"recall in {calibration.searched:.0%} of its area. "
+        + (f"The default is full: {reason}." if reason else "The default is sparse.")
+    )

@@ -1,0 +1,130 @@
+"""Joins what overlapping windows and coarse views found into one box for each object.
+
+Boxes of one view are never joined, so neighbours stay apart however close they are.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .windows import BLOCK
+
+_CLEARLY_DEEPER_PX = 8
+_SAME_IOU = 0.5
+_CREDIBLE = 0.5  # of the best score among an object's boxes
+
+
+class View(NamedTuple):
+    """One window's boxes, all in pixels of the frame at its working scale.
+
+    Attributes:
+        bounds: (4,) the window's corners, infinite where it reaches the frame's edge.
+        zoom: How many of those pixels one of the window's own spans: 1, or more in a coarse view.
+        xyxy: (N, 4).
+        scores: (N, classes).
+    """
+
+    bounds: np.ndarray
+    zoom: int
+    xyxy: np.ndarray
+    scores: np.ndarray
+
+    def depth(self, xyxy: np.ndarray) -> np.ndarray:
+        """How far inside the window each box lies, in the window's own pixels."""
+        gaps = np.minimum(xyxy[:, :2] - self.bounds[:2], self.bounds[2:] - xyxy[:, 2:])
+        return np.minimum(gaps[:, 0], gaps[:, 1]) / self.zoom
+
+
+def _lengths(xyxy: np.ndarray) -> np.ndarray:
+    return np.maximum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1])
+
+
+def _overlapping(views: Sequence[View]) -> Iterator[tuple[int, int]]:
+    bounds = np.array([view.bounds for view in views])
+    for first, own in enumerate(bounds):
+        later = bounds[first + 1 :]
+        meets = ((later[:, :2] < own[2:]) & (later[:, 2:] > own[:2])).all(1)
+        yield from ((first, first + 1 + offset) for offset in np.flatnonzero(meets).tolist())
+
+
+def _better_seen(view: View, other: View, largest: float) -> np.ndarray:
+    """A mask of `view`'s boxes for whose place and size `other` is the authority."""
+    depth = other.depth(view.xyxy)
+    if other.zoom == view.zoom:
+        return depth.clip(max=BLOCK) > view.depth(view.xyxy).clip(0) + _CLEARLY_DEEPER_PX
+    fits = (depth > _CLEARLY_DEEPER_PX) & (_lengths(view.xyxy) <= largest * other.zoom)
+    return fits & (other.zoom < view.zoom)
+
+
+def _links(first: View, second: View) -> Iterator[tuple[float, int, int]]:
+    """The strength and indices of pairs that agree within the area that both views saw."""
+    low = np.maximum(first.bounds[:2], second.bounds[:2])
+    high = np.minimum(first.bounds[2:], second.bounds[2:])
+    parts = []
+    for view in first, second:
+        xyxy = view.xyxy.reshape(-1, 2, 2).clip(low, high)
+        areas = (xyxy[:, 1] - xyxy[:, 0]).prod(1)
+        inside = np.flatnonzero(areas > 0)
+        if not len(inside):
+            return
+        parts.append((inside, xyxy[inside], areas[inside], view.scores[inside].max(1)))
+    (rows, a, a_area, a_score), (columns, b, b_area, b_score) = parts
+    sides = np.minimum(a[:, None, 1], b[:, 1]) - np.maximum(a[:, None, 0], b[:, 0])
+    shared = sides[..., 0].clip(0) * sides[..., 1].clip(0)
+    iou = shared / (a_area[:, None] + b_area - shared)
+    i, j = np.nonzero(iou >= _SAME_IOU)
+    strength = iou[i, j] * a_score[i] * b_score[j]
+    yield from zip(strength.tolist(), rows[i].tolist(), columns[j].tolist(), strict=True)
+
+
+def _objects(views: Sequence[View], pairs: Sequence[tuple[int, int]]) -> list[list[int]]:
+    """Groups of two or more boxes, at most one from a view, as indices into all views' boxes."""
+    starts = np.cumsum([0, *(len(view.xyxy) for view in views)]).tolist()
+    links = [
+        (strength, (first, starts[first] + i), (second, starts[second] + j))
+        for first, second in pairs
+        for strength, i, j in _links(views[first], views[second])
+    ]
+    groups: dict[int, dict[int, int]] = {}  # each box's group, which maps views to boxes
+    for _, *ends in sorted(links, reverse=True):
+        one, other = (groups.get(box, {view: box}) for view, box in ends)
+        if one.keys().isdisjoint(other):
+            groups.update(dict.fromkeys((joined := one | other).values(), joined))
+    return [[*group.values()] for box, group in groups.items() if box == min(group.values())]
+
+
+def merge(views: Sequence[View], largest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The objects' corners (N, 4) and class scores (N, classes).
+
+    Args:
+        largest: The longest object, in a view's own pixels, that the detector was taught.
+    """
+    pairs = list(_overlapping(views))
+    # What is shorter than two windows' overlap lies whole in one of the finer view's.
+    kept = [(view.zoom == 1) | (_lengths(view.xyxy) > view.zoom * BLOCK / 2) for view in views]
+    for pair in pairs:
+        for own, other in pair, pair[::-1]:
+            if views[other].zoom <= views[own].zoom:
+                kept[own] &= ~_better_seen(views[own], views[other], largest)
+    views = [
+        view._replace(xyxy=view.xyxy[mask], scores=view.scores[mask])
+        for view, mask in zip(views, kept, strict=True)
+    ]
+
+    xyxy = np.concatenate([view.xyxy for view in views])
+    scores = np.concatenate([view.scores for view in views])
+    zooms = np.concatenate([np.full(len(view.xyxy), view.zoom) for view in views])
+    lengths = _lengths(xyxy) / zooms
+    # A box that a window's edge cuts is predicted up to that edge, give or take.
+    whole = np.concatenate([view.depth(view.xyxy) for view in views]) > 1 + 0.04 * lengths
+    best, remains = scores.max(1), np.ones(len(xyxy), bool)
+    for group in _objects(views, pairs):
+        credible = [box for box in group if best[box] >= _CREDIBLE * best[group].max()]
+        chosen = min(credible, key=lambda i: (~whole[i], lengths[i] > largest, zooms[i], -best[i]))
+        if not whole[chosen]:
+            xyxy[chosen] = [*xyxy[credible, :2].min(0), *xyxy[credible, 2:].max(0)]
+        scores[chosen] = scores[group].max(0)
+        remains[group] = False
+        remains[chosen] = True
+    return xyxy[remains], scores[remains]

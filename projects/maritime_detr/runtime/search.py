@@ -1,0 +1,206 @@
+"""Finds objects in a frame of any size, with any engine that can run the network on windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from ..core.boxes import clip
+from ..core.detections import Detections, is_saturated
+from ..core.errors import InputError
+from ..core.resize import rescale, stretch_factor
+from ..core.scale import COARSER, LARGEST_SHARE, ScaleRule, check_scale
+from .merge import View, merge
+from .windows import BLOCK, FILL, core, cover, in_blocks, tile
+
+MODES = ("full", "sparse")
+MOST_PIXELS = 2**30
+"""Of a frame at its working scale."""
+
+_LEAST_SCORE = 0.01
+_LEAST_KEPT = 0.99
+_LEAST_OBJECTS = 100  # fewer cannot show 99%
+_MOST_SEARCHED = 0.8  # with more, the scout costs about what it saves
+
+
+class Engine(Protocol):
+    """Runs the networks on (B, H, W, 3) uint8 RGB windows, whose sides are whole blocks."""
+
+    @property
+    def batch_pixels(self) -> int:
+        """How many pixels to hand over at once. It bounds the memory."""
+
+    def detect_windows(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's corners (B, Q, 4) in pixels, and its class scores (B, Q, classes)."""
+
+    def scout_windows(self, rgb: np.ndarray) -> np.ndarray:
+        """(B, rows, columns): for each block, a score that an object is there."""
+
+
+class Calibration(NamedTuple):
+    """The scout's threshold, and how a sparse search did with it on frames not trained on.
+
+    Attributes:
+        objects: How many labelled objects the full search found there; 0 if there was no trial.
+        kept: The sparse search's recall as a share of the full search's.
+        searched: The sparse search's window area as a share of the full search's.
+    """
+
+    threshold: float = 0.0
+    objects: float = 0.0
+    kept: float = 0.0
+    searched: float = 1.0
+
+    @property
+    def objection(self) -> str | None:
+        """Why sparse search is not the default, if it is not."""
+        if self.objects < _LEAST_OBJECTS:
+            return f"it takes {_LEAST_OBJECTS} objects to show {_LEAST_KEPT:.0%}"
+        if self.kept < _LEAST_KEPT - 1e-6:
+            return f"sparse search kept less than {_LEAST_KEPT:.0%}"
+        return "sparse search saves too little" if self.searched > _MOST_SEARCHED else None
+
+
+@dataclass(frozen=True)
+class Search:
+    """Resizes a frame to its working scale, detects in windows and coarse views, and merges.
+
+    Attributes:
+        crop: The side of the training crops.
+        window: The longest side of a full search's windows.
+        patch: The side of a sparse search's windows.
+        mode: "full" or "sparse", or None for sparse where the calibration allows it.
+        scale: One scale for every frame, instead of the `rule`.
+        multi_label: Lists an object under each class, as benchmarks expect, not only its best.
+    """
+
+    engine: Engine
+    rule: ScaleRule = field(default_factory=ScaleRule)
+    calibration: Calibration = field(default_factory=Calibration)
+    crop: int = 160
+    window: int = 1024
+    patch: int = 160
+    mode: str | None = None
+    scale: float | None = None
+    multi_label: bool = False
+    class_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, side in ("window", self.window), ("patch", self.patch):
+            if side % BLOCK or side < 3 * BLOCK:
+                raise InputError(f"a {name} is a multiple of {BLOCK} from {3 * BLOCK}, not {side}")
+        if self.mode not in (None, *MODES):
+            raise InputError(f"search is {' or '.join(MODES)}, not {self.mode!r}")
+        check_scale(self.scale)
+        if self.mode == "sparse" and not self.calibration.objects:
+            raise InputError(
+                "this model is not calibrated for sparse search; run maritime-detr calibrate, "
+                "or search in full"
+            )
+
+    @property
+    def is_sparse(self) -> bool:
+        """The calibration holds only at the scale that it was made at."""
+        if self.mode:
+            return self.mode == "sparse"
+        own_scale = self.scale is None or np.allclose(self.rule, ScaleRule(self.scale))
+        return bool(own_scale) and not self.calibration.objection
+
+    def resize(self, frame: np.ndarray) -> np.ndarray:
+        """The frame at its working scale."""
+        scale = self.scale or self.rule(frame.shape)
+        if frame.shape[0] * frame.shape[1] * scale**2 > MOST_PIXELS:
+            raise InputError(
+                f"a frame of {frame.shape[1]}x{frame.shape[0]} at scale {scale:g} is over the "
+                f"limit of {MOST_PIXELS // 10**6} megapixels; lower the scale"
+            )
+        return rescale(frame, scale)
+
+    def tiles(self, image: np.ndarray) -> np.ndarray:
+        """A full search's windows on a resized frame."""
+        return tile(in_blocks(image.shape), self.window // BLOCK)
+
+    def scout(self, image: np.ndarray) -> np.ndarray:
+        """The scout's score for each block of a resized frame."""
+        grid = in_blocks(image.shape)
+        heat, seen = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
+        for windows, rgb in self.batches(image, self.tiles(image)):
+            for window, scores in zip(windows, self.engine.scout_windows(rgb), strict=True):
+                seen[window[1] : window[3], window[0] : window[2]] = scores
+                heat[core(window, grid)] = seen[core(window, grid)]
+        return heat
+
+    def windows(self, image: np.ndarray) -> np.ndarray:
+        """Where the detector will look in a resized frame."""
+        if not self.is_sparse:
+            return self.tiles(image)
+        # A score that is not a number must raise the alarm, not hide a block.
+        alarms = np.nan_to_num(self.scout(image), nan=1.0) - self.calibration.threshold
+        return cover(alarms, self.tiles(image), self.patch // BLOCK)
+
+    def __call__(self, frame: np.ndarray) -> Detections:
+        """The objects in a BGR frame."""
+        image = self.resize(frame)
+        return self.detect(image, self.windows(image), frame.shape[:2])
+
+    def detect(
+        self, image: np.ndarray, windows: np.ndarray, size_hw: tuple[int, int]
+    ) -> Detections:
+        """The objects in some windows of a resized frame and in its coarse views.
+
+        Args:
+            size_hw: The frame's own size, in whose pixels the boxes are given.
+        """
+        working_hw, largest = image.shape[:2], LARGEST_SHARE * self.crop
+        views, zoom = list(self._views(image, windows, 1, working_hw)), 1
+        while max(image.shape[:2]) > 2 * largest:
+            image, zoom = rescale(image, 1 / COARSER), zoom * COARSER
+            views += self._views(image, self.tiles(image), zoom, working_hw)
+        if not views:
+            empty = np.zeros((0, 4), np.float32)
+            return Detections(empty, empty[:, 0], np.zeros(0, np.int64), self.class_names)
+        xyxy, scores = merge([view for view, _ in views], largest)
+
+        shown = scores >= (_LEAST_SCORE if self.multi_label else scores.max(1, keepdims=True))
+        rows, labels = np.nonzero(shown)
+        order = np.argsort(-scores[rows, labels], kind="stable")
+        rows, labels = rows[order], labels[order]
+        xyxy = clip(xyxy[rows] / (stretch_factor(size_hw, working_hw) * 2), size_hw)
+        saturated = any(full for view, full in views if view.zoom == 1)
+        return Detections(
+            xyxy.astype(np.float32), scores[rows, labels], labels, self.class_names, saturated
+        )
+
+    def _views(
+        self, image: np.ndarray, windows: np.ndarray, zoom: int, working_hw: tuple[int, int]
+    ) -> Iterator[tuple[View, bool]]:
+        """What each window holds, and whether it ran out of queries."""
+        factor = np.array(stretch_factor(image.shape[:2], working_hw) * 2)
+        ends = (0, 0, *in_blocks(image.shape)[::-1])
+        for batch, rgb in self.batches(image, windows):
+            for window, xyxy, scores in zip(batch, *self.engine.detect_windows(rgb), strict=True):
+                pixels, best = window * BLOCK, scores.max(1)
+                xyxy = clip(xyxy, rgb.shape[1:3]) + np.tile(pixels[:2], 2)
+                xyxy = clip(xyxy, image.shape[:2])
+                kept = (best >= _LEAST_SCORE) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)
+                bounds = np.where(window == ends, [-np.inf] * 2 + [np.inf] * 2, pixels * factor)
+                view = View(bounds, zoom, xyxy[kept] * factor, scores[kept])
+                yield view, is_saturated(best, len(best))
+
+    def batches(
+        self, image: np.ndarray, windows: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Windows of one shape at a time, with their pixels as an engine takes them."""
+        sizes = (windows[:, 2:] - windows[:, :2]) * BLOCK
+        for width, height in sorted({*map(tuple, sizes.tolist())}):
+            alike = windows[(sizes == (width, height)).all(1)]
+            step = max(1, self.engine.batch_pixels // (width * height))
+            for start in range(0, len(alike), step):
+                batch = alike[start : start + step]
+                rgb = np.full((len(batch), height, width, 3), FILL, np.uint8)
+                for pixels, (x1, y1, x2, y2) in zip(rgb, batch * BLOCK, strict=True):
+                    part = image[y1:y2, x1:x2]
+                    cv2.cvtColor(part, cv2.COLOR_BGR2RGB, pixels[: part.shape[0], : part.shape[1]])
+                yield batch, rgb

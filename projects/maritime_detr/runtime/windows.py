@@ -1,0 +1,83 @@
+"""Where a search looks: windows as (N, 4) corners, counted in blocks of the resized frame.
+
+A window answers for its core, which leaves out one block along each side that is not the frame's
+own edge. Since all windows start on a block, the network's strides fall alike in all of them.
+"""
+
+from itertools import product
+
+import numpy as np
+
+BLOCK = 32
+"""In pixels; it is the networks' coarsest stride."""
+
+FILL = 114
+"""The grey of what lies beyond the frame, in training too."""
+
+
+def in_blocks(size_hw: tuple[int, ...]) -> tuple[int, int]:
+    """The rows and columns of blocks that cover so many pixels."""
+    return -(-size_hw[0] // BLOCK), -(-size_hw[1] // BLOCK)
+
+
+def _spans(length: int, most: int) -> list[tuple[int, int]]:
+    if length <= most:
+        return [(0, length)]
+    count = -(-(length - 2) // (most - 2))
+    size = -(-(length - 2) // count) + 2
+    starts = (min(index * (size - 2), length - size) for index in range(count))
+    return [(start, start + size) for start in starts]
+
+
+def tile(grid_hw: tuple[int, int], most: int) -> np.ndarray:
+    """The fewest equal windows, of at most `most` blocks a side, whose cores cover the grid."""
+    rows, columns = (_spans(length, most) for length in grid_hw)
+    return np.array([(x1, y1, x2, y2) for (y1, y2), (x1, x2) in product(rows, columns)])
+
+
+def core(window: np.ndarray, grid_hw: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns of the grid that a window answers for."""
+    x1, y1, x2, y2 = window.tolist()
+    height, width = grid_hw
+    return slice(y1 + (y1 > 0), y2 - (y2 < height)), slice(x1 + (x1 > 0), x2 - (x2 < width))
+
+
+def area(windows: np.ndarray) -> int:
+    """The blocks in all the windows together, which is what they cost."""
+    return int((windows[..., 2:] - windows[..., :2]).prod(-1).sum())
+
+
+def _patch_around(
+    marks: np.ndarray, seed: np.ndarray, size: np.ndarray, grid_wh: np.ndarray
+) -> np.ndarray:
+    """The patch whose core holds `seed` and is centred on the marks (N, 2) next to it."""
+    near = marks[(np.abs(marks - seed) <= (size - 3).clip(0) // 2).all(1)]
+    start = ((near.min(0) + near.max(0) + 1 - size) // 2).clip(0, grid_wh - size)
+    return np.concatenate([start, start + size])
+
+
+def cover(alarms: np.ndarray, tiles: np.ndarray, patch: int) -> np.ndarray:
+    """Windows whose cores hold every block where `alarms` (H, W) is above zero.
+
+    They are patches of `patch` blocks a side, the strongest alarm first. A tile that would need
+    patches of nearly its own area is taken whole, so a busy frame gets exactly `tiles`.
+    """
+    alarms, windows = alarms.copy(), []
+    grid_wh = np.array(alarms.shape[::-1])
+    size = np.minimum(patch, grid_wh)
+    for whole in tiles:
+        rows, columns = core(whole, alarms.shape)
+        marks = np.argwhere(alarms[rows, columns] > 0)[:, ::-1] + (columns.start, rows.start)
+        chosen: list[np.ndarray] = []
+        while len(marks):
+            if (len(chosen) + 1) * size.prod() > 0.8 * area(whole):
+                chosen = [whole]
+                break
+            seed = marks[alarms[marks[:, 1], marks[:, 0]].argmax()]
+            chosen.append(_patch_around(marks, seed, size, grid_wh))
+            ys, xs = core(chosen[-1], alarms.shape)
+            marks = marks[((marks < (xs.start, ys.start)) | (marks >= (xs.stop, ys.stop))).any(1)]
+        for window in chosen:
+            alarms[core(window, alarms.shape)] = 0
+        windows += chosen
+    return np.array(windows, int).reshape(-1, 4)
