@@ -19,18 +19,27 @@ _HEAD, _DATA = "model.bbox_head", "train_dataloader.dataset"
 _ONE_TO_ONE = f"{_HEAD}.distinct_queries=False {_HEAD}.dense_box_weight=0"
 VARIANTS = {
     "recipe": "",
-    "vflip": f"{_DATA}.crop.flip=(0.5,0.5)",
-    "zoom": f"{_DATA}.crop.zoom=(0.55,1.6) {_DATA}.crop.squeeze=1.3",
-    "stride4": "model.backbone.out_indices=(0,1,2,3) model.neck.in_channels=[32,64,96,128] "
+    "no_distinct_queries": f"{_HEAD}.distinct_queries=False",
+    "no_dense_boxes": _ONE_TO_ONE,
+    "no_dense_supervision": f"{_ONE_TO_ONE} {_HEAD}.loss_dense=None",
+    "frame_geometry": f"{_HEAD}.distinct_queries=False {_HEAD}.geometry=frame "
+    f"{_HEAD}.anchor_size=0.15 {_HEAD}.loss_bbox.loss_weight=5 model.train_cfg.matcher.l1_weight=5 "
+    "model.search.window=160",
+    "adamw": "optim_wrapper.optimizer.type=AdamW param_scheduler.0.eta_max=2e-3",
+    "no_vertical_flip": f"{_DATA}.crop.flip=(0.5,0)",
+    "stride_4": "model.backbone.out_indices=(0,1,2,3) model.neck.in_channels=[32,64,96,128] "
     f"model.neck.finest_channels=32 {_HEAD}.in_channels=[32] {_HEAD}.anchor_size=6 "
     f"{_HEAD}.cells_per_query=64",
-    "lr": "param_scheduler.0.eta_max=1e-2",
-    "wide": "model.backbone.widths=(32,96,128,160) model.neck.in_channels=[96,128,160] "
+    "quality_floor": f"{_HEAD}.least_quality=0.25",
+    "denoising": f"{_HEAD}.denoising._delete_=True {_HEAD}.denoising.num_positives=16",
+    "two_decoder_layers": f"{_HEAD}.decoder.num_layers=2",
+    "wider": "model.backbone.widths=(32,96,128,160) model.neck.in_channels=[96,128,160] "
     f"model.neck.out_channels=96 {_HEAD}.in_channels=[96]",
-    "floor": f"{_HEAD}.least_quality=0.25",
-    "dn2": f"{_HEAD}.decoder.num_layers=2",
-    "crop224": f"{_DATA}.crop.size=224 {_DATA}.crops_per_frame=4",
-    "small7": f"{_DATA}.small_px=7",
+    "double_rate": "param_scheduler.0.eta_max=8e-3",
+    "crop_224": f"{_DATA}.crop.size=224 {_DATA}.crops_per_frame=4",
+    "less_zoom": f"{_DATA}.crop.zoom=(0.75,1.33) {_DATA}.crop.squeeze=1.15",
+    "small_7_px": f"{_DATA}.small_px=7",
+    "small_14_px": f"{_DATA}.small_px=14",
 }
 
 

@@ -22,7 +22,7 @@ from maritime_detr.core.detections import SCORE_THR
 from maritime_detr.core.images import read_image
 from maritime_detr.core.resize import rescale, stretch_factor
 from maritime_detr.formats.layouts import read_split
-from maritime_detr.runtime.windows import BLOCK, FILL
+from maritime_detr.runtime.windows import BLOCK
 
 from .harness import print_table, race
 
@@ -39,9 +39,7 @@ class SlicedModel(DetectionModel):
     def perform_inference(self, image: np.ndarray) -> None:
         small = rescale(image, min(1, self.image_size / max(image.shape)))
         bottom, right = (-side % BLOCK for side in small.shape[:2])
-        padded = cv2.copyMakeBorder(
-            small, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=[FILL] * 3
-        )
+        padded = cv2.copyMakeBorder(small, 0, bottom, 0, right, cv2.BORDER_REPLICATE)
         (xyxy,), (scores,) = self.model.detect_windows(padded[None])
         xyxy = xyxy.clip(0, small.shape[1::-1] * 2)
         xyxy = xyxy * (stretch_factor(small.shape[:2], image.shape[:2]) * 2)

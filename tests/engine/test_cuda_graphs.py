@@ -38,7 +38,7 @@ def test_the_recorded_parts_never_wait_and_give_the_plain_gradients(name, monkey
     monkeypatch.setattr(torch.cuda, "Stream", lambda: None)
     monkeypatch.setattr(torch.cuda, "graph_pool_handle", lambda: None)
     monkeypatch.setattr(cuda_graphs._Step, "record", rehearse)
-    noiseless = {"label_noise": 0, "box_noise": 0}
+    noiseless = {"_delete_": True, "label_noise": 0, "box_noise": 0}
     plain = build_model(name, **{"model.bbox_head.denoising": noiseless})
     model = copy.deepcopy(plain)
     wrapper = OptimWrapper(torch.optim.SGD(model.parameters(), lr=0), precision="fp32")

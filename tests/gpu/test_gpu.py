@@ -50,7 +50,7 @@ def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
 @pytest.mark.parametrize("name", MODELS + FULLRES)
 def test_cuda_graphs_give_the_same_steps_as_plain_code(name, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    noiseless = {"label_noise": 0, "box_noise": 0}
+    noiseless = {"_delete_": True, "label_noise": 0, "box_noise": 0}
     cfg = load_config(f"{name}_seadronessee", options={"model.bbox_head.denoising": noiseless})
     plain = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": noiseless}).cuda()
     graphed = copy.deepcopy(plain)

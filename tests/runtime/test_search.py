@@ -77,7 +77,7 @@ def searcher(mode="full", engine=None, **options):
         pytest.param([[250, 250, 262, 262]], id="on a window's corner"),
         pytest.param([[212, 300, 222, 312], [225, 300, 235, 312]], id="3 px apart at a seam"),
         pytest.param([[0, 0, 9, 9], [820, 625, 832, 640]], id="in the frame's corners"),
-        pytest.param([[170, 100, 280, 150]], id="longer than the overlap"),
+        pytest.param([[168, 100, 280, 152]], id="longer than the overlap"),
         pytest.param([[100, 200, 700, 320]], id="a boat across three tiles"),
         pytest.param([], id="empty"),
     ],

@@ -10,6 +10,9 @@ from .errors import InputError
 COARSER = 4
 """Each coarse view of a frame is this many times smaller than the one before."""
 
+LEAST_COARSE_PX = 4
+"""A coarse view is not asked about anything thinner, in its own pixels."""
+
 LARGEST_SHARE = 0.75
 """An object longer than this share of a training crop is left to a coarser view."""
 

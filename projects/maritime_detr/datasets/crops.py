@@ -7,12 +7,10 @@ import cv2
 import numpy as np
 
 from ..core.resize import rescale, stretch_factor
-from ..core.scale import COARSER, LARGEST_SHARE
-from ..runtime.windows import FILL
+from ..core.scale import COARSER, LARGEST_SHARE, LEAST_COARSE_PX
 from .pool import Frame
 
 _LEAST_VISIBLE = 0.35
-_LEAST_COARSE_PX = 4  # a coarse view is not asked about smaller objects
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,10 @@ class Cropper:
     """
 
     size: int = 160
-    zoom: Sequence[float] = (0.75, 1.33)
-    squeeze: float = 1.15
-    flip: Sequence[float] = (0.5, 0.0)
-    coarse: float = 0.03
+    zoom: Sequence[float] = (0.6, 1.6)
+    squeeze: float = 1.3
+    flip: Sequence[float] = (0.5, 0.5)
+    coarse: float = 0.06
 
     def __call__(self, frame: Frame, on_object: bool) -> Frame:
         """Each class in the frame is as likely as any other to be the one in the middle."""
@@ -67,11 +65,11 @@ class Cropper:
         )
         # OpenCV counts from pixel centres, and boxes from pixel edges.
         matrix = np.column_stack([np.diag(gain), offset + (gain - 1) / 2])
-        crop = cv2.warpAffine(image, matrix, (self.size,) * 2, borderValue=(FILL,) * 3)
+        crop = cv2.warpAffine(image, matrix, (self.size,) * 2, borderMode=cv2.BORDER_REPLICATE)
 
         corners = np.sort(xyxy.reshape(-1, 2, 2) * gain + offset, 1)
         inside = corners.clip(0, self.size)
         whole, visible = (np.diff(each, axis=1)[:, 0].prod(1) for each in (corners, inside))
-        least = _LEAST_COARSE_PX if shrink > 1 else 1
+        least = LEAST_COARSE_PX if shrink > 1 else 1
         kept = (visible >= _LEAST_VISIBLE * whole) & (visible >= least**2)
         return Frame(crop, inside[kept].reshape(-1, 4).astype(np.float32), labels[kept])

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.scale import COARSER, LEAST_COARSE_PX
 from .windows import BLOCK
 
 _CLEARLY_DEEPER_PX = 8
 _SAME_IOU = 0.5
+_SAME_IOU_ACROSS_ZOOMS = 0.3  # the coarse box is rough, or the fine one only part of a long object
 _CREDIBLE = 0.5  # of the best score among an object's boxes
 
 
@@ -48,6 +50,16 @@ def _overlapping(views: Sequence[View]) -> Iterator[tuple[int, int]]:
         yield from ((first, first + 1 + offset) for offset in np.flatnonzero(meets).tolist())
 
 
+def _in_range(view: View) -> np.ndarray:
+    """A mask without the boxes that a coarse view should leave to the finer one.
+
+    What is shorter than the overlap of two windows lies whole in one of them.
+    """
+    sides = (view.xyxy[:, 2:] - view.xyxy[:, :2]) / view.zoom
+    long = sides.max(1) * COARSER > 2 * BLOCK
+    return (view.zoom == 1) | (long & (sides.min(1) >= LEAST_COARSE_PX))
+
+
 def _better_seen(view: View, other: View, largest: float) -> np.ndarray:
     """A mask of `view`'s boxes for whose place and size `other` is the authority."""
     depth = other.depth(view.xyxy)
@@ -73,7 +85,7 @@ def _links(first: View, second: View) -> Iterator[tuple[float, int, int]]:
     sides = np.minimum(a[:, None, 1], b[:, 1]) - np.maximum(a[:, None, 0], b[:, 0])
     shared = sides[..., 0].clip(0) * sides[..., 1].clip(0)
     iou = shared / (a_area[:, None] + b_area - shared)
-    i, j = np.nonzero(iou >= _SAME_IOU)
+    i, j = np.nonzero(iou >= (_SAME_IOU if first.zoom == second.zoom else _SAME_IOU_ACROSS_ZOOMS))
     strength = iou[i, j] * a_score[i] * b_score[j]
     yield from zip(strength.tolist(), rows[i].tolist(), columns[j].tolist(), strict=True)
 
@@ -101,8 +113,7 @@ def merge(views: Sequence[View], largest: float) -> tuple[np.ndarray, np.ndarray
         largest: The longest object, in a view's own pixels, that the detector was taught.
     """
     pairs = list(_overlapping(views))
-    # What is shorter than two windows' overlap lies whole in one of the finer view's.
-    kept = [(view.zoom == 1) | (_lengths(view.xyxy) > view.zoom * BLOCK / 2) for view in views]
+    kept = [_in_range(view) for view in views]
     for pair in pairs:
         for own, other in pair, pair[::-1]:
             if views[other].zoom <= views[own].zoom:

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.resize import rescale, stretch_factor
 from ..core.scale import COARSER, LARGEST_SHARE, ScaleRule, check_scale
 from .merge import View, merge
-from .windows import BLOCK, FILL, core, cover, in_blocks, tile
+from .windows import BLOCK, core, cover, in_blocks, tile
 
 MODES = ("full", "sparse")
 MOST_PIXELS = 2**30
@@ -199,8 +199,12 @@ class Search:
             step = max(1, self.engine.batch_pixels // (width * height))
             for start in range(0, len(alike), step):
                 batch = alike[start : start + step]
-                rgb = np.full((len(batch), height, width, 3), FILL, np.uint8)
+                rgb = np.empty((len(batch), height, width, 3), np.uint8)
                 for pixels, (x1, y1, x2, y2) in zip(rgb, batch * BLOCK, strict=True):
                     part = image[y1:y2, x1:x2]
-                    cv2.cvtColor(part, cv2.COLOR_BGR2RGB, pixels[: part.shape[0], : part.shape[1]])
+                    rows, columns, _ = part.shape
+                    cv2.cvtColor(part, cv2.COLOR_BGR2RGB, pixels[:rows, :columns])
+                    # Repeating the frame's edge draws no line for the network to mistake.
+                    pixels[:rows, columns:] = pixels[:rows, columns - 1 : columns]
+                    pixels[rows:] = pixels[rows - 1]
                 yield batch, rgb

@@ -11,9 +11,6 @@ import numpy as np
 BLOCK = 32
 """In pixels; it is the networks' coarsest stride."""
 
-FILL = 114
-"""The grey of what lies beyond the frame, in training too."""
-
 
 def in_blocks(size_hw: tuple[int, ...]) -> tuple[int, int]:
     """The rows and columns of blocks that cover so many pixels."""
