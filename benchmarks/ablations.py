@@ -36,6 +36,7 @@ VARIANTS = {
     "wider": "model.backbone.widths=(32,96,128,160) model.neck.in_channels=[96,128,160] "
     f"model.neck.out_channels=96 {_HEAD}.in_channels=[96]",
     "double_rate": "param_scheduler.0.eta_max=8e-3",
+    "half_rate": "param_scheduler.0.eta_max=2e-3",
     "crop_224": f"{_DATA}.crop.size=224 {_DATA}.crops_per_frame=4",
     "less_zoom": f"{_DATA}.crop.zoom=(0.75,1.33) {_DATA}.crop.squeeze=1.15",
     "small_7_px": f"{_DATA}.small_px=7",
@@ -61,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_data_arguments(parser)
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=[*VARIANTS])
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; a GPU can take 12")
     args = parser.parse_args()
     roots, threads = data_roots(args), max(1, os.cpu_count() // args.jobs)

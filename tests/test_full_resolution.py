@@ -125,11 +125,11 @@ def test_the_heat_map_lies_on_the_objects(best, frame):
 
 def test_calibrating_anew_changes_only_the_calibration(best, sea, tmp_path, capsys):
     out = tmp_path / "tuned.pth"
-    assert run("calibrate", best, "--data-root", sea, "--out", out) == 0
+    assert run("calibrate", best, "--data-root", sea, "--split", "val", "--out", out) == 0
     assert "On 10 frames" in capsys.readouterr().out
     before, after = (read_checkpoint(path)["state_dict"] for path in (best, out))
     assert [name for name in before if not before[name].equal(after[name])] == ["calibration"]
-    assert run("calibrate", best, "--data-root", sea, "--out", out) == 1
+    assert run("calibrate", best, "--data-root", sea, "--split", "val", "--out", out) == 1
 
 
 def test_further_training_drops_the_calibration_and_stores_a_given_scale(best, sea, tmp_path):
@@ -139,7 +139,7 @@ def test_further_training_drops_the_calibration_and_stores_a_given_scale(best, s
         "train_dataloader.dataset.crops_per_frame": 1,
         "train_dataloader.dataset.held_out": 0,
         "load_from": str(best),
-        "custom_hooks": [{"type": "maritime_detr.SearchHook"}, {"type": "maritime_detr.EMAHook"}],
+        "custom_hooks": [{"type": "maritime_detr.EMAHook"}],
     }
     train(load_config("fullres_nano_custom", sea, options=options, scale=0.75), tmp_path)
     assert ScaleRule(*stored(tmp_path / "best.pth", "scale_rule"))((2160, 3840)) == 0.75

@@ -10,7 +10,8 @@ def fit(smallest_by_side, count=200):
     """Frames of each side, in which a tenth of the objects have that size and the rest more."""
     sizes = np.where(np.arange(count) < count // 10, 1, 3)
     frames = np.repeat([*smallest_by_side], count)
-    return ScaleRule.fit(frames, np.concatenate([s * sizes for s in smallest_by_side.values()]), 10)
+    objects = np.concatenate([small * sizes for small in smallest_by_side.values()])
+    return ScaleRule.fit(frames, objects, np.zeros(len(frames)), 10)
 
 
 def test_one_frame_size_gives_the_scale_that_keeps_its_small_objects():
@@ -37,8 +38,14 @@ def test_it_errs_towards_larger_objects():
 
 
 def test_a_stray_box_does_not_set_the_scale():
-    rule = ScaleRule.fit(np.array([2000] * 100 + [700]), np.array([1] + [40] * 99 + [2]), 10)
-    assert rule((2000, 2000)) == pytest.approx(0.25)
+    frames, objects = np.array([2000] * 50 + [700]), np.array([1] + [40] * 49 + [2])
+    assert ScaleRule.fit(frames, objects, np.zeros(51), 10)((2000, 2000)) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("side", [1000, 3000])
+def test_a_few_swimmers_among_many_boats_set_it(side):
+    frames, objects = np.repeat([1000, side], [5000, 5]), np.repeat([200, 20], [5000, 5])
+    assert ScaleRule.fit(frames, objects, objects < 100, 10)((side, side)) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("scale", [0.1, 0.25, 0.37, 0.5])

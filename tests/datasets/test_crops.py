@@ -52,6 +52,10 @@ def test_held_out_frames_are_never_decoded_and_the_others_once(tmp_path, monkeyp
     dataset = CropDataset(data_root=tmp_path, split="train", crops_per_frame=3, scale=0.5)
     crops = [crop for _ in range(2) for index in range(len(dataset)) for crop in dataset[index]]
     held_out = {str(record.path) for record in dataset.held_out_records}
-    assert len(held_out) == 4 and len(crops) == 2 * 40 * 3
-    assert len(decoded) == len(set(decoded) - held_out) == 40
+    assert 2 <= len(held_out) <= 8 and len(crops) == 2 * len(decoded) * 3
+    assert len(decoded) == len(set(decoded) - held_out) == 44 - len(held_out)
     assert dataset.rule((2160, 3840)) == 0.5
+
+    write_scenes(tmp_path, {"train": 70})
+    grown = CropDataset(data_root=tmp_path, split="train").held_out_records
+    assert len(grown) > len(held_out) and not {str(each.path) for each in grown} & set(decoded)

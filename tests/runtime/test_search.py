@@ -173,6 +173,35 @@ def test_a_window_that_runs_out_of_queries_is_reported():
     assert not searcher()(frame).saturated
 
 
+@pytest.mark.parametrize("count", [6, 22])
+def test_a_crowd_that_outnumbers_a_windows_queries_is_searched_again(count):
+    engine = Oracle()
+    engine.detect_windows = lambda rgb: Oracle(min(300, rgb[0].size // 3072)).detect_windows(rgb)
+    step = 15 if count < 10 else 44
+    starts = range(40, 40 + count * step, step)
+    boxes = [[x, y, x + 6, y + 6] for x in starts for y in starts]
+    found = searcher("sparse", engine, window=1024)(painted((1024, 1024), boxes))
+    assert corners(found) == boxes and not found.saturated
+
+
+def test_a_swimmer_under_the_corner_of_a_boats_box_stays_a_swimmer():
+    swimmer, boat = [428, 428, 460, 460], [425, 425, 800, 700]
+    views = [
+        View(np.array([320, 320, 480, 480.0]), 1, np.array([swimmer]), np.array([[0.7, 0]])),
+        View(np.array([-np.inf] * 2 + [np.inf] * 2), 4, np.array([boat]), np.array([[0, 0.9]])),
+    ]
+    assert merge(views, 120)[0].tolist() == [swimmer, boat]
+
+
+def test_what_only_one_of_two_windows_saw_is_kept():
+    left, right = np.array([-np.inf, -np.inf, 256, np.inf]), np.array([192, -np.inf, *[np.inf] * 2])
+    seen, missed = (
+        (np.array([[230.0, 0, 240, 9]]), np.ones((1, 1))),
+        (np.zeros((0, 4)), np.ones((0, 1))),
+    )
+    assert len(merge([View(left, 1, *seen), View(right, 1, *missed)], 120)[0]) == 1
+
+
 def test_memory_beside_a_100_megapixel_frame_is_bounded():
     boxes = [[x, x // 2, x + 12, x // 2 + 12] for x in range(100, 12000, 1000)]
     frame, engine = painted((8000, 12500), boxes), Oracle()
@@ -214,6 +243,11 @@ def test_calibration_goes_by_the_faintest_object_and_catches_a_blind_scout(tmp_p
     blind = Oracle()
     blind.scout_windows = lambda rgb: Oracle().scout_windows(rgb).round()
     assert calibrate(Search(blind), records).objection
+
+    # Only the first half has the faint object, so the second half's threshold loses it.
+    clear = make_record(0, tmp_path / "a.png", (640, 832), rows[:-1], [])
+    uneven = calibrate(Search(Oracle()), records[:8] + [clear] * 10)
+    assert uneven[:3] == (0.125, 116, 108 / 116) and "less than 99%" in uneven.objection
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def calibrate(
     checkpoint: str | os.PathLike[str],
     data_root: str | os.PathLike[str],
     out: str | os.PathLike[str],
-    split: str = "val",
+    split: str,
     device: str | None = None,
 ) -> str:
     """Writes the checkpoint with its new calibration to `out`, and returns the result in words.

@@ -78,9 +78,8 @@ class TorchDetector:
         self._limit: int = min(filter(None, limits), default=100)
         self.capacity = f"{self._limit} objects in an image"
         if isinstance(self.model, SearchDetector):
-            self.capacity = (
-                f"{self._limit} objects in a window of {self.model.search.window} pixels"
-            )
+            self.model.search  # noqa: B018 (refuses bad settings now)
+            self.capacity = "as many objects as a window has queries"
 
     def samples(self, images: Sequence[np.ndarray]) -> list[DetDataSample]:
         """MMDetection's result for each BGR image."""

@@ -62,6 +62,10 @@ def use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None
     if precision:
         wrapper.precision = precision
 
+    search_hook = {"type": "maritime_detr.SearchHook"}
+    if searches(cfg) and search_hook not in (hooks := cfg.get("custom_hooks") or []):
+        cfg.custom_hooks = [*hooks, search_hook]  # a config's own list replaces its base's
+
     loop = cfg.train_cfg
     if loop.get("by_epoch") or loop.get("type") == "EpochBasedTrainLoop":
         loop.pop("by_epoch", None)

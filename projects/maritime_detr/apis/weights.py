@@ -61,7 +61,9 @@ def load_weights(
     suspects = own if other_classes else misfits
     reset = [n for n in suspects if n in own and n in state and _CLASS_LAYER.search(n)]
     if wrong := [name for name in misfits if name not in reset]:
-        fitting = {name.split(".")[0] for name in own} - {name.split(".")[0] for name in wrong}
+        fitting = {name.split(".")[0] for name in own if "." in name} - {
+            name.split(".")[0] for name in wrong
+        }
         advice = f"; to take only what fits, add --load-parts {' '.join(sorted(fitting))}"
         raise InputError(
             f"{source} does not fit this model at {some_of(wrong)}{advice if fitting else ''}"

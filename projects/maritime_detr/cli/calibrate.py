@@ -13,7 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint")
     parser.add_argument("--data-root", required=True, metavar="DIR", help="the data set's folder")
     parser.add_argument(
-        "--split", choices=["train", "val", "test"], default="val", help="default: val"
+        "--split",
+        choices=["train", "val", "test"],
+        required=True,
+        help="one that the model was not trained on",
     )
     parser.add_argument("--out", required=True, metavar="FILE", help="may be the checkpoint itself")
     options.add_device(parser)

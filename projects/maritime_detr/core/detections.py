@@ -10,9 +10,9 @@ SCORE_THR = 0.25
 _SATURATED_SHARE = 0.8  # of its queries; a model never spends them all on separate objects
 
 
-def is_saturated(scores: np.ndarray, capacity: int) -> bool:
+def is_saturated(scores: np.ndarray, capacity: int, share: float = _SATURATED_SHARE) -> bool:
     """Whether a model that reports at most `capacity` objects came near that."""
-    return bool((scores >= SCORE_THR).sum() >= _SATURATED_SHARE * capacity)
+    return bool((scores >= SCORE_THR).sum() >= share * capacity)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ LARGEST_SHARE = 0.75
 """An object longer than this share of a training crop is left to a coarser view."""
 
 _SMALL_QUANTILE = 0.02
-_LEAST_OBJECTS = 20  # for a frame size to have a say
+_LEAST_OBJECTS = 3  # for a class to have a say in frames of one size
 _MOST_EXPONENT = 0.5
 _MOST_FITTED, _MOST_GIVEN = 2.0, 4.0
 _NEAR_ONE = 1.15  # resampling by less costs more sharpness than it gains size
@@ -56,8 +56,10 @@ class ScaleRule(NamedTuple):
         return 1.0 if 1 / _NEAR_ONE < scale < _NEAR_ONE else min(scale, _MOST_FITTED)
 
     @classmethod
-    def fit(cls, frame_sides: np.ndarray, object_sides: np.ndarray, small_px: float) -> "ScaleRule":
-        """The rule that leaves 98% of the objects in frames of each size `small_px` or larger.
+    def fit(
+        cls, frame_sides: np.ndarray, object_sides: np.ndarray, labels: np.ndarray, small_px: float
+    ) -> "ScaleRule":
+        """The rule that leaves 98% of each class `small_px` or larger, in frames of each size.
 
         Args:
             frame_sides: (N,) for each labelled object, the side of its frame.
@@ -65,12 +67,20 @@ class ScaleRule(NamedTuple):
         """
         frames, objects = np.log(frame_sides), np.log(object_sides)
         bands = np.round(2 * np.log2(frame_sides))
-        groups = [bands == band for band in np.unique(bands)]
-        groups = [g for g in groups if g.sum() >= _LEAST_OBJECTS] or [np.ones(len(bands), bool)]
-        sides = np.array([np.median(frames[group]) for group in groups])
-        small = np.array([np.quantile(objects[group], _SMALL_QUANTILE) for group in groups])
+        points = []  # for each band of frame sizes, its side and its smallest class's
+        for band in np.unique(bands):
+            here = bands == band
+            sizes = [objects[here & (labels == label)] for label in np.unique(labels[here])]
+            if small := [_small(each) for each in sizes if len(each) >= _LEAST_OBJECTS]:
+                points.append((np.median(frames[here]), min(small)))
+        sides, smallest = np.transpose(points or [(np.median(frames), objects.min())])
         # A larger sensor is usually flown higher, and a few frames hide its smallest objects.
-        slope = np.polyfit(sides, small, 1)[0] if len(groups) > 1 else 0.0
+        slope = np.polyfit(sides, smallest, 1)[0] if len(sides) > 1 else 0.0
         exponent = float(np.clip(slope, 0, _MOST_EXPONENT))
-        scale = small_px / np.exp((small - exponent * (sides - sides[0])).min())
+        scale = small_px / np.exp((smallest - exponent * (sides - sides[0])).min())
         return cls(float(scale), exponent, math.exp(sides[0]), math.exp(sides[-1]))
+
+
+def _small(sizes: np.ndarray) -> float:
+    """Never the very smallest, which may be a slip of the labeller's."""
+    return np.sort(sizes)[max(1, int(_SMALL_QUANTILE * len(sizes)))]

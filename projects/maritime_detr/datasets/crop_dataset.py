@@ -1,5 +1,6 @@
 """Serves a split as crops at the working scale."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -52,7 +53,7 @@ class CropDataset(DroneDataset):
         crop: Mapping[str, Any] | None = None,
         crops_per_frame: int = 8,
         anywhere: float = 0.15,
-        small_px: float = 10.0,
+        small_px: float = 9.0,
         scale: float | None = None,
         held_out: float = 0.1,
         pool_gb: float = 1.0,
@@ -80,12 +81,19 @@ class CropDataset(DroneDataset):
         counts = [len(each) for each in sides]
         if self.scale is None and any(counts):
             frames = np.sqrt(np.repeat([np.prod(record.size_hw) for record in records], counts))
-            self.rule = ScaleRule.fit(frames, np.concatenate(sides), self.small_px)
-        # Evenly spaced, so that every source has its share. Only objects can calibrate.
-        usable = np.flatnonzero(counts)
-        count = min(_MOST_HELD_OUT, round(self.held_out * len(usable)))
-        count *= len(usable) >= _LEAST_FRAMES
-        spare = {int(usable[int((i + 0.5) * len(usable) / count)]) for i in range(count)}
+            labels = np.concatenate([record.labels[~record.crowd] for record in records])
+            self.rule = ScaleRule.fit(frames, np.concatenate(sides), labels, self.small_px)
+        # By name, so that no frame that was trained on is held out once the data set has grown.
+        lots = {
+            index: zlib.crc32(records[index].path.name.encode(errors="replace")) / 2**32
+            for index in np.flatnonzero(counts).tolist()
+        }
+        drawn = sorted(
+            (index for index in lots if lots[index] < self.held_out), key=lots.__getitem__
+        )
+        spare = set(
+            drawn[: min(_MOST_HELD_OUT, len(lots) // 2)] if len(lots) >= _LEAST_FRAMES else []
+        )
         self.held_out_records = [records[index] for index in sorted(spare)]
         return [info for index, info in enumerate(infos) if index not in spare]
 

@@ -167,10 +167,9 @@ class TrainLoop(EpochBasedTrainLoop):
     def _make_budget(self, deadline: float) -> Budget:
         weights = sum(p.numel() * p.element_size() for p in self.runner.model.parameters())
         closing_s = _EXIT_S + 5 * weights / _SAVED_BYTES_PER_S  # last.pth holds four copies
-        validation_s = self._probe_validation()
-        if validation_s and (held_out := getattr(self.dataloader.dataset, "held_out_records", ())):
-            # Calibration searches them twice.
-            closing_s += 2 * validation_s * len(held_out) / len(self.runner.val_dataloader.dataset)
+        validation_s, frame_s = self._probe_validation()
+        # Calibration searches them in full and sparsely, for up to two checkpoints.
+        closing_s += 3 * frame_s * len(getattr(self.dataloader.dataset, "held_out_records", ()))
         budget = Budget(deadline, validation_s, closing_s)
         budget.validation_stride = int(_agreed(budget.validation_stride))
         if budget.validation_stride > 1:
@@ -181,20 +180,21 @@ class TrainLoop(EpochBasedTrainLoop):
         return budget
 
     @torch.no_grad()
-    def _probe_validation(self) -> float:
-        """Estimates a whole validation's seconds from one batch."""
+    def _probe_validation(self) -> tuple[float, float]:
+        """From one batch: the seconds of a validation, and of one frame without workers."""
         if self.runner.val_loop is None:
-            return 0.0
+            return 0.0, 0.0
         loader, model = self.runner.val_dataloader, self.runner.model.eval()
         began = time.monotonic()
         batch = loader.collate_fn([loader.dataset[i] for i in next(iter(loader.batch_sampler))])
-        loading_s = (time.monotonic() - began) / max(1, loader.num_workers)
+        loading_s = time.monotonic() - began
         network_s = math.inf
         for _ in range(2):  # the first call also sets up kernels
             began = time.monotonic()
             model.val_step(batch)[0].cpu()
             network_s = min(network_s, time.monotonic() - began)
-        return (loading_s + network_s) * len(loader)
+        batch_s = loading_s / max(1, loader.num_workers) + network_s
+        return batch_s * len(loader), (loading_s + network_s) / len(batch["inputs"])
 
     def _validate(self) -> None:
         if self.runner.val_loop is None:

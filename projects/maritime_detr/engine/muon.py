@@ -49,7 +49,7 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        taken = {}
+        taken: dict[Tensor, Tensor] = {}
         for group in self.param_groups:
             if weights := [p for p in group["params"] if p.grad is not None and _is_matrix(p)]:
                 self._step_matrices(weights, group)

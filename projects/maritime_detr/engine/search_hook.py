@@ -36,6 +36,10 @@ class SearchHook(Hook):
         dataset, detector = runner.train_dataloader.dataset, _detector(runner)
         if not isinstance(detector, SearchDetector) or not hasattr(dataset, "rule"):
             raise InputError("SearchHook needs a SearchDetector and a CropDataset")
+        if runner.iter and not torch.allclose(
+            detector.scale_rule.cpu(), torch.tensor(dataset.rule)
+        ):
+            runner.logger.warning("The working scale differs from that of the run so far.")
         averages = [hook.ema_model.module for hook in runner.hooks if isinstance(hook, EMAHook)]
         for model in detector, *averages:
             model.scale_rule.copy_(torch.tensor(dataset.rule))

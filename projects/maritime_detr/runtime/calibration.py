@@ -18,7 +18,7 @@ _GIVEN_UP = 0.002  # the share of objects that may lie under the threshold befor
 _MARGIN = 0.5
 
 
-def found_objects(record: ImageRecord, found: Detections) -> np.ndarray:
+def _found_objects(record: ImageRecord, found: Detections) -> np.ndarray:
     """The indices, among a frame's objects, of those found at IoU 0.5 and the default score."""
     matching = match([(record, found[found.scores >= SCORE_THR])])
     return matching.nominee[matching.judge(0.5)[0]]
@@ -30,35 +30,43 @@ def _scout_scores(heat: np.ndarray, xyxy: np.ndarray) -> list[float]:
     return [heat[y1:y2, x1:x2].max(initial=0) for x1, y1, x2, y2 in np.hstack([low, high])]
 
 
+def _threshold(scores: Sequence[Sequence[float]]) -> float:
+    """From each frame's objects. With none it is 1, since nothing then argues for a lower one."""
+    pooled = [score for frame in scores for score in frame]
+    return _MARGIN * float(np.quantile(pooled, _GIVEN_UP, method="lower")) if pooled else 1.0
+
+
 def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
     """The threshold is half the scout's score for the faintest objects that a full search finds.
 
-    The model must not have been trained on `records`.
+    For the trial, each half of the frames gets the threshold of the other half. The lower one is
+    kept. The model must not have been trained on `records`.
     """
     search = replace(search, mode="full", multi_label=False)
-    scores, found_in_full = [], []
+    scores = []
     for record in records:
         image = search.resize(read_image(record.path))
-        hits = found_objects(record, search.detect(image, search.tiles(image), record.size_hw))
+        hits = _found_objects(record, search.detect(image, search.tiles(image), record.size_hw))
         xyxy = clip(xywh_to_xyxy(record.xywh[~record.crowd][hits]), record.size_hw)
         factor = stretch_factor(record.size_hw, image.shape[:2])
-        scores += _scout_scores(search.scout(image), xyxy * (factor * 2))
-        found_in_full.append(len(hits))
-    if not scores:
+        scores.append(_scout_scores(search.scout(image), xyxy * (factor * 2)))
+    if not (objects := sum(map(len, scores))):
         return Calibration()
 
-    threshold = _MARGIN * float(np.quantile(scores, _GIVEN_UP, method="lower"))
-    search = replace(search, mode="sparse", calibration=Calibration(threshold, len(scores)))
+    middle = int(np.searchsorted(np.cumsum([*map(len, scores)]), objects / 2)) + 1
+    first, second = _threshold(scores[:middle]), _threshold(scores[middle:])
     found = searched = whole = 0
-    for record, in_full in zip(records, found_in_full, strict=True):
+    for index, record in enumerate(records):
+        trial = Calibration(second if index < middle else first, objects)
+        sparse = replace(search, mode="sparse", calibration=trial)
         image = search.resize(read_image(record.path))
-        windows, tiles = search.windows(image), search.tiles(image)
+        windows, tiles = sparse.windows(image), search.tiles(image)
         searched, whole = searched + area(windows), whole + area(tiles)
         if np.array_equal(windows, tiles):
-            found += in_full
+            found += len(scores[index])
         else:
-            found += len(found_objects(record, search.detect(image, windows, record.size_hw)))
-    return Calibration(threshold, len(scores), found / len(scores), searched / whole)
+            found += len(_found_objects(record, sparse.detect(image, windows, record.size_hw)))
+    return Calibration(min(first, second), objects, found / objects, searched / whole)
 
 
 def describe(calibration: Calibration, frames: int) -> str:

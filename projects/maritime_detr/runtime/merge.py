@@ -11,7 +11,7 @@ import numpy as np
 from ..core.scale import COARSER, LEAST_COARSE_PX
 from .windows import BLOCK
 
-_CLEARLY_DEEPER_PX = 8
+_NEAR_EDGE_PX = 8
 _SAME_IOU = 0.5
 _SAME_IOU_ACROSS_ZOOMS = 0.3  # the coarse box is rough, or the fine one only part of a long object
 _CREDIBLE = 0.5  # of the best score among an object's boxes
@@ -60,13 +60,26 @@ def _in_range(view: View) -> np.ndarray:
     return (view.zoom == 1) | (long & (sides.min(1) >= LEAST_COARSE_PX))
 
 
+def _whole(view: View) -> np.ndarray:
+    """A box that the window's edge cuts is predicted up to that edge, give or take."""
+    return view.depth(view.xyxy) > 1 + 0.04 * _lengths(view.xyxy) / view.zoom
+
+
 def _better_seen(view: View, other: View, largest: float) -> np.ndarray:
     """A mask of `view`'s boxes for whose place and size `other` is the authority."""
     depth = other.depth(view.xyxy)
     if other.zoom == view.zoom:
-        return depth.clip(max=BLOCK) > view.depth(view.xyxy).clip(0) + _CLEARLY_DEEPER_PX
-    fits = (depth > _CLEARLY_DEEPER_PX) & (_lengths(view.xyxy) <= largest * other.zoom)
-    return fits & (other.zoom < view.zoom)
+        own = view.depth(view.xyxy).clip(0)
+        return (own < _NEAR_EDGE_PX) & (depth > own + _NEAR_EDGE_PX)
+    return (depth > _NEAR_EDGE_PX) & (_lengths(view.xyxy) <= largest * other.zoom)
+
+
+def _may_be_same(first: View, i: np.ndarray, second: View, j: np.ndarray) -> np.ndarray:
+    """A much shorter box must be a cut piece of the same class, or it is a neighbour."""
+    ratio = _lengths(first.xyxy[i]) / _lengths(second.xyxy[j])
+    cut = ~np.where(ratio < 1, _whole(first)[i], _whole(second)[j])
+    same_class = first.scores[i].argmax(1) == second.scores[j].argmax(1)
+    return (np.abs(np.log2(ratio)) <= 1) | (cut & same_class)
 
 
 def _links(first: View, second: View) -> Iterator[tuple[float, int, int]]:
@@ -86,6 +99,7 @@ def _links(first: View, second: View) -> Iterator[tuple[float, int, int]]:
     shared = sides[..., 0].clip(0) * sides[..., 1].clip(0)
     iou = shared / (a_area[:, None] + b_area - shared)
     i, j = np.nonzero(iou >= (_SAME_IOU if first.zoom == second.zoom else _SAME_IOU_ACROSS_ZOOMS))
+    i, j = np.compress(_may_be_same(first, rows[i], second, columns[j]), (i, j), 1)
     strength = iou[i, j] * a_score[i] * b_score[j]
     yield from zip(strength.tolist(), rows[i].tolist(), columns[j].tolist(), strict=True)
 
@@ -127,8 +141,7 @@ def merge(views: Sequence[View], largest: float) -> tuple[np.ndarray, np.ndarray
     scores = np.concatenate([view.scores for view in views])
     zooms = np.concatenate([np.full(len(view.xyxy), view.zoom) for view in views])
     lengths = _lengths(xyxy) / zooms
-    # A box that a window's edge cuts is predicted up to that edge, give or take.
-    whole = np.concatenate([view.depth(view.xyxy) for view in views]) > 1 + 0.04 * lengths
+    whole = np.concatenate([_whole(view) for view in views])
     best, remains = scores.max(1), np.ones(len(xyxy), bool)
     for group in _objects(views, pairs):
         credible = [box for box in group if best[box] >= _CREDIBLE * best[group].max()]

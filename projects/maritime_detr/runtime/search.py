@@ -20,6 +20,7 @@ MOST_PIXELS = 2**30
 """Of a frame at its working scale."""
 
 _LEAST_SCORE = 0.01
+_CROWD_WINDOW = 512
 _LEAST_KEPT = 0.99
 _LEAST_OBJECTS = 100  # fewer cannot show 99%
 _MOST_SEARCHED = 0.8  # with more, the scout costs about what it saves
@@ -155,6 +156,13 @@ class Search:
         """
         working_hw, largest = image.shape[:2], LARGEST_SHARE * self.crop
         views, zoom = list(self._views(image, windows, 1, working_hw)), 1
+        # A crowd can outnumber a patch's queries, and a great one those of a large window.
+        smaller = tile(in_blocks(working_hw), min(self.window, _CROWD_WINDOW) // BLOCK)
+        for denser in self.tiles(image), smaller:
+            crowded = any(is_saturated(view.scores.max(1), queries, 0.5) for view, queries in views)
+            if crowded and not np.array_equal(windows, denser):
+                windows, views = denser, list(self._views(image, denser, 1, working_hw))
+        saturated = any(is_saturated(view.scores.max(1), queries) for view, queries in views)
         while max(image.shape[:2]) > 2 * largest:
             image, zoom = rescale(image, 1 / COARSER), zoom * COARSER
             views += self._views(image, self.tiles(image), zoom, working_hw)
@@ -168,15 +176,14 @@ class Search:
         order = np.argsort(-scores[rows, labels], kind="stable")
         rows, labels = rows[order], labels[order]
         xyxy = clip(xyxy[rows] / (stretch_factor(size_hw, working_hw) * 2), size_hw)
-        saturated = any(full for view, full in views if view.zoom == 1)
         return Detections(
             xyxy.astype(np.float32), scores[rows, labels], labels, self.class_names, saturated
         )
 
     def _views(
         self, image: np.ndarray, windows: np.ndarray, zoom: int, working_hw: tuple[int, int]
-    ) -> Iterator[tuple[View, bool]]:
-        """What each window holds, and whether it ran out of queries."""
+    ) -> Iterator[tuple[View, int]]:
+        """What each window holds, and how many queries it had."""
         factor = np.array(stretch_factor(image.shape[:2], working_hw) * 2)
         ends = (0, 0, *in_blocks(image.shape)[::-1])
         for batch, rgb in self.batches(image, windows):
@@ -187,7 +194,7 @@ class Search:
                 kept = (best >= _LEAST_SCORE) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)
                 bounds = np.where(window == ends, [-np.inf] * 2 + [np.inf] * 2, pixels * factor)
                 view = View(bounds, zoom, xyxy[kept] * factor, scores[kept])
-                yield view, is_saturated(best, len(best))
+                yield view, len(best)
 
     def batches(
         self, image: np.ndarray, windows: np.ndarray
