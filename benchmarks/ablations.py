@@ -37,6 +37,7 @@ VARIANTS = {
     f"model.neck.out_channels=96 {_HEAD}.in_channels=[96]",
     "double_rate": "param_scheduler.0.eta_max=8e-3",
     "half_rate": "param_scheduler.0.eta_max=2e-3",
+    "more_water": f"{_DATA}.anywhere=0.35",
     "crop_224": f"{_DATA}.crop.size=224 {_DATA}.crops_per_frame=4",
     "less_zoom": f"{_DATA}.crop.zoom=(0.75,1.33) {_DATA}.crop.squeeze=1.15",
     "small_7_px": f"{_DATA}.small_px=7",

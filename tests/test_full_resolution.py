@@ -82,10 +82,12 @@ def test_every_interface_gives_the_same_boxes(best, frame, tmp_path):
     from mmdet.apis import inference_detector, init_detector
 
     large = tmp_path / "large.png"
-    cv2.imwrite(str(large), np.tile(cv2.imread(str(frame.path)), (4, 3, 1)))  # several windows
+    cv2.imwrite(str(large), np.tile(cv2.imread(str(frame.path)), (2, 6, 1)))  # several windows
     found = Detector(best, score_thr=0.4, device="cpu")(large)
-    once = Detector(best, score_thr=0.4, device="cpu")(frame.path)
-    assert len(once) >= 3 and len(found) == pytest.approx(12 * len(once), rel=0.25)
+    shifts = [(x, y) for x in range(0, 2520, 420) for y in (0, 300)]
+    centres = np.concatenate([frame.xywh[:, :2] + frame.xywh[:, 2:] / 2 + each for each in shifts])
+    inside = (found.xyxy[:, None, :2] < centres) & (found.xyxy[:, None, 2:] > centres)
+    assert inside.all(2).any(0).mean() > 0.8
 
     assert (
         run(

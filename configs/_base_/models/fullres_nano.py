@@ -40,6 +40,6 @@ model = dict(
         norm_cfg=_norm,
     ),
     scout=dict(type="maritime_detr.Scout"),
-    search=dict(window=1024, patch=160),
+    search=dict(window=2048, patch=160),
     train_cfg=dict(matcher=dict(cls_weight=2.0, l1_weight=0.5, giou_weight=2.0)),
 )

@@ -81,7 +81,7 @@ class Search:
     rule: ScaleRule = field(default_factory=ScaleRule)
     calibration: Calibration = field(default_factory=Calibration)
     crop: int = 160
-    window: int = 1024
+    window: int = 2048
     patch: int = 160
     mode: str | None = None
     scale: float | None = None

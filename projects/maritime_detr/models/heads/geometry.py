@@ -20,7 +20,7 @@ def make_anchors(levels: Sequence[Tensor], size: float) -> Tensor:
     for level, (_, height, width, _) in enumerate(x.shape for x in levels):
         y = (torch.arange(height, device=device) + 0.5) / height
         x = (torch.arange(width, device=device) + 0.5) / width
-        centres = torch.cartesian_prod(y, x).flip(1)
+        centres = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).flatten(0, 1)
         anchors.append(torch.cat([centres, torch.full_like(centres, size * 2**level)], 1))
     return torch.cat(anchors)
 
