@@ -148,6 +148,17 @@ def test_further_training_drops_the_calibration_and_stores_a_given_scale(best, s
     with pytest.raises(InputError, match="not calibrated"):
         Detector(tmp_path / "best.pth", search="sparse")
 
+    longer = load_config("fullres_nano_custom", sea, options=options | {"train_cfg.max_epochs": 2})
+    assert train(longer, tmp_path, resume=True).train_dataloader.dataset.rule((999, 999)) == 0.75
+    assert Detector(tmp_path / "last.pth").search == "full search, with a working scale of 0.75"
+
+
+@pytest.mark.parametrize("task", ["inference", "train", "dataset"])
+def test_benchmarks_give_a_rate(task, sea, capsys):
+    data = ["--data-root", sea] if task == "dataset" else []
+    assert run("benchmark", "fullres_nano_custom", "--task", task, "--max-iter", 2, *data) == 0
+    assert float(capsys.readouterr().out.split(f"{task}: ")[1].split()[0]) > 0
+
 
 def test_a_finished_run_resumes(best, sea, tmp_path):
     folder = shutil.copytree(best.parent, tmp_path / "run")

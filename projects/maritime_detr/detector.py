@@ -29,6 +29,9 @@ class Detector:
         search: For a full-resolution model, "full" or "sparse"; by default sparse if the model's
             calibration allows it.
         scale: For a full-resolution model, what to resize frames by instead of its own rule.
+
+    Attributes:
+        search: For a full-resolution model, the search and scale that are in use, in words.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class Detector:
 
         self.score_thr = _checked(score_thr)
         self._engine = TorchDetector(model, device, precision, search, scale)
-        self.class_names = self._engine.class_names
+        self.class_names, self.search = self._engine.class_names, self._engine.search
 
     @overload
     def __call__(self, image: ImageLike, score_thr: float | None = None) -> Detections: ...  # type: ignore[overload-overlap]

@@ -256,7 +256,7 @@ def test_calibration_goes_by_the_faintest_object_and_catches_a_blind_scout(tmp_p
         ({"mode": "sparse"}, "not calibrated"),
         ({"mode": "quick"}, "full or sparse"),
         ({"window": 100}, "multiple of 32"),
-        ({"scale": 50}, "at most 4"),
+        ({"scale": 50}, "from 0.05 to 4"),
     ],
 )
 def test_bad_settings_are_refused(options, cause):

@@ -31,7 +31,6 @@ from .config import (
     own_datasets,
     searches,
     set_classes,
-    set_search,
     test_pipeline,
 )
 from .torch_detector import for_inference
@@ -76,7 +75,7 @@ def inference_rate(
 
     Args:
         own_data: Takes the config's test images. Otherwise it takes synthetic scenes, which for a
-            full-resolution model are 640x640 and searched in full at scale 1.
+            full-resolution model are 640x640 and by default searched in full at scale 1.
     """
     cfg, stored = copy.deepcopy(cfg), read_checkpoint(checkpoint) if checkpoint else None
     if stored and stored_classes(stored):
@@ -86,7 +85,7 @@ def inference_rate(
         if not own_data:
             write_scenes(Path(scratch), {"val": iterations}, size_hw=(640, 640))
             if searches(cfg):
-                set_search(cfg, "full", 1.0)
+                cfg.model["search"] = {"mode": "full", "scale": 1.0, **cfg.model.get("search", {})}
             pipeline = [{"type": "LoadImageFromFile"}, *test_pipeline(cfg)]
             dataset = {"type": "maritime_detr.DroneDataset", "layout": "coco", "split": "val"}
             dataset |= {"data_root": scratch, "test_mode": True, "pipeline": pipeline}  # type: ignore[dict-item]
@@ -99,6 +98,9 @@ def inference_rate(
 def loading_rates(cfg: Config, split: str, iterations: int, batched: bool) -> list[float]:
     """Images a second from the loader, or from the bare data set, in a first and a second pass."""
     cfg, key = copy.deepcopy(cfg), f"{split}_dataloader"
+    if not batched and searches(cfg) and split == "train":  # its items are lists of crops
+        cfg[key].update(batch_size=1, num_workers=0)
+        batched = True
     cfg[key] = with_loader_defaults(cfg[key], torch.device(get_device()))
     cfg[key].sampler.shuffle = False  # so that the second pass meets the first one's frames
     with config_errors(cfg.filename):

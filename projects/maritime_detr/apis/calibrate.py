@@ -1,10 +1,12 @@
 """Calibrates a checkpoint's sparse search on a user's own labelled frames."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from ..core.detections import SCORE_THR
 from ..core.errors import InputError
 from ..engine.checkpoint import read_checkpoint, write_checkpoint
 from ..formats.check import find_faults, refuse_fatal
@@ -29,13 +31,19 @@ def calibrate(
     detector = TorchDetector(checkpoint, device)
     if getattr(detector.model, "scout", None) is None:
         raise InputError(f"{checkpoint} has no sparse search; the fullres_* models do")
-    advice = "a checkpoint is calibrated only on the classes that it was trained on"
-    labels = read_split(data_root, split).with_classes(detector.class_names, advice)
+    labels = read_split(data_root, split)
+    absent = tuple(name for name in detector.class_names if name not in labels.classes)
+    labels = replace(
+        labels,
+        classes=labels.classes + absent,
+        category_ids=labels.category_ids + (-1,) * len(absent),
+    ).with_classes(detector.class_names, "the checkpoint was not trained on those")
     refuse_fatal(find_faults(labels), f"the {split} split")
     result = calibration.calibrate(detector.model.search, labels.images)
     if not result.objects:
         raise InputError(
-            f"full search finds no labelled object in the {split} split of {data_root}"
+            f"the {split} split of {data_root} has no labelled object that a full search finds "
+            f"with a score of {SCORE_THR}; train longer, or give other frames"
         )
     stored = read_checkpoint(checkpoint)
     stored["state_dict"]["calibration"] = torch.tensor(result)

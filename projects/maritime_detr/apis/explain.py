@@ -42,9 +42,10 @@ class Explainer:
         layer: str = "neck",
         method: str = "layercam",
         device: str | None = None,
+        scale: float | None = None,
     ) -> None:
         self.name, self.score_thr, self.method = model, score_thr, METHODS[method]
-        self.detector = TorchDetector(model, device)
+        self.detector = TorchDetector(model, device, scale=scale)
         try:
             self.layer = self.detector.model.get_submodule(layer)
         except AttributeError as error:

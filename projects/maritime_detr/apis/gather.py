@@ -33,6 +33,7 @@ _METRICS = {
     "COCO mAP50": ("coco/bbox_mAP_50", "coco", "mAP50"),
     "COCO mAP": ("coco/bbox_mAP", "coco", "mAP"),
 }
+_SEARCH_COSTS = " A full-resolution model's are for 640x640 pixels, not for a whole frame."
 _NOT_SETTINGS = ("work_dir", "randomness", "resume", "launcher", "experiment_name")
 
 
@@ -157,6 +158,7 @@ def gather(folders: Iterable[Path], out_dir: Path, timed: bool = True) -> str:
     text = (
         f"{as_markdown(readable)}\n\nScores are percentages, as the mean ± the standard deviation "
         "over seeds. P, R, mAP50 and mAP follow the papers' protocol, and the costs their count."
+        + (_SEARCH_COSTS if any("SearchDetector" in settings for settings in costs) else "")
         + (f" FPS is at batch 1 in fp32 on {device_name()}.\n" if timed else "\n")
     )
     for name, content in ("results.md", text), ("results.csv", as_csv(exact)):

@@ -96,7 +96,5 @@ def test(
                 "and is being scored at another size."
             )
         if searches(cfg):
-            runner.logger.info(
-                f"The search is {'sparse' if runner.detector.search.is_sparse else 'full'}"
-            )
+            runner.logger.info(f"Scoring by {runner.detector.search}")
         return runner.test()

@@ -45,6 +45,7 @@ class TorchDetector:
 
     Attributes:
         capacity: The most that the model can report, in words.
+        search: How a full-resolution model searches, in words.
     """
 
     def __init__(
@@ -77,8 +78,9 @@ class TorchDetector:
             limits.append(head.num_queries)
         self._limit: int = min(filter(None, limits), default=100)
         self.capacity = f"{self._limit} objects in an image"
+        self.search: str | None = None
         if isinstance(self.model, SearchDetector):
-            self.model.search  # noqa: B018 (refuses bad settings now)
+            self.search = str(self.model.search)
             self.capacity = "as many objects as a window has queries"
 
     def samples(self, images: Sequence[np.ndarray]) -> list[DetDataSample]:

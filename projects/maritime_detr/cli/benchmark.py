@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the loader to time; default: train",
     )
     parser.add_argument("--max-iter", type=options.count, metavar="N", help="how many to time")
+    options.add_search(parser)
     options.add_config_options(parser)
 
 
@@ -32,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if args.task == "inference":
         rate = benchmark.inference_rate(cfg, args.checkpoint, iterations, bool(args.data_root))
         result = f"{rate:.1f} images/s ({1000 / rate:.1f} ms each) at batch 1 in fp32"
+        result += "" if args.data_root else ", on generated 640x640 images"
     elif args.task == "train":
         result = f"{benchmark.training_rate(cfg, iterations):.1f} images/s on a generated batch"
     else:

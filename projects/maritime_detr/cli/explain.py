@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from . import pictures
+from . import options, pictures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="layercam",
         help="default: layercam, Grad-CAM without the averaging that loses small objects",
     )
+    options.add_scale(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from ..apis.explain import Explainer
 
-    pictures.run(args, partial(Explainer, layer=args.layer, method=args.method, device=args.device))
+    settings = {name: getattr(args, name) for name in ("layer", "method", "device", "scale")}
+    pictures.run(args, partial(Explainer, **settings))

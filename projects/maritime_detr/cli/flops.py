@@ -9,7 +9,11 @@ from . import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("configs", nargs="+", metavar="config", help=options.CONFIG_HELP)
     parser.add_argument(
-        "--shape", nargs=2, type=options.side, metavar=("H", "W"), help="default: the config's"
+        "--shape",
+        nargs=2,
+        type=options.side,
+        metavar=("H", "W"),
+        help="default: the config's, or 640 640",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     options.add_cfg_options(parser)

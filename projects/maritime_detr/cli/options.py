@@ -95,7 +95,7 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
         "--scale",
         type=positive,
         metavar="S",
-        help="a full-resolution model resizes every frame by this, instead of by its own rule",
+        help="a full-resolution model resizes every frame by this (0.05 to 4), not by its own rule",
     )
 
 

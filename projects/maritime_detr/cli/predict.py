@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
 
     def open_model(model: str, score_thr: float) -> Viewer:
         detector = Detector(model, score_thr, args.device, args.precision, args.search, args.scale)
+        if detector.search:
+            print(f"{model}: {detector.search}", flush=True)
         return lambda image: View(detector(image))
 
     warnings.filterwarnings("ignore", "saturated")  # it is reported with the file's name instead

@@ -1,6 +1,7 @@
 """The working scale: how much a frame is resized before the detector sees it."""
 
 import math
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +20,16 @@ LARGEST_SHARE = 0.75
 _SMALL_QUANTILE = 0.02
 _LEAST_OBJECTS = 3  # for a class to have a say in frames of one size
 _MOST_EXPONENT = 0.5
-_MOST_FITTED, _MOST_GIVEN = 2.0, 4.0
+_MOST_FITTED = 2.0
+_LEAST_GIVEN, _MOST_GIVEN = 0.05, 4.0
+_EXAMPLES = ((640, 512), (1920, 1080), (3840, 2160))
 _NEAR_ONE = 1.15  # resampling by less costs more sharpness than it gains size
 
 
 def check_scale(scale: float | None) -> None:
     """Refuses a scale that a user cannot have meant."""
-    if scale is not None and not 0 < scale <= _MOST_GIVEN:
-        raise InputError(f"scale is above 0 and at most {_MOST_GIVEN:g}, not {scale}")
+    if scale is not None and not (isinstance(scale, Real) and _LEAST_GIVEN <= scale <= _MOST_GIVEN):
+        raise InputError(f"scale is a number from {_LEAST_GIVEN} to {_MOST_GIVEN:g}, not {scale!r}")
 
 
 class ScaleRule(NamedTuple):
@@ -54,6 +57,10 @@ class ScaleRule(NamedTuple):
         else:
             scale = self.scale * ratio**self.exponent
         return 1.0 if 1 / _NEAR_ONE < scale < _NEAR_ONE else min(scale, _MOST_FITTED)
+
+    def __str__(self) -> str:
+        scales = [f"{self((height, width)):.2f} at {width}x{height}" for width, height in _EXAMPLES]
+        return ", ".join(scales) if self.least_side else f"{self.scale:.2f}"
 
     @classmethod
     def fit(

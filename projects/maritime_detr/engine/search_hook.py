@@ -1,7 +1,6 @@
 """Stores what a search needs with the model: the working scale, and the scout's calibration."""
 
 import copy
-from collections import Counter
 from pathlib import Path
 
 import torch
@@ -11,6 +10,7 @@ from mmengine.model import is_model_wrapper, revert_sync_batchnorm
 from mmengine.runner import Runner
 
 from ..core.errors import InputError
+from ..core.scale import ScaleRule
 from ..models import SearchDetector
 from ..models.fold import fold
 from ..registry import HOOKS
@@ -36,21 +36,16 @@ class SearchHook(Hook):
         dataset, detector = runner.train_dataloader.dataset, _detector(runner)
         if not isinstance(detector, SearchDetector) or not hasattr(dataset, "rule"):
             raise InputError("SearchHook needs a SearchDetector and a CropDataset")
-        if runner.iter and not torch.allclose(
-            detector.scale_rule.cpu(), torch.tensor(dataset.rule)
-        ):
-            runner.logger.warning("The working scale differs from that of the run so far.")
+        if runner.iter and dataset.scale is None:  # a resumed run keeps its scale
+            dataset.rule = ScaleRule(*detector.scale_rule.tolist())
         averages = [hook.ema_model.module for hook in runner.hooks if isinstance(hook, EMAHook)]
         for model in detector, *averages:
             model.scale_rule.copy_(torch.tensor(dataset.rule))
             model.crop_size.fill_(dataset.cropper.size)
             model.calibration.copy_(torch.tensor(Calibration()))
-        infos = map(dataset.get_data_info, range(0, len(dataset), 1 + len(dataset) // 1000))
-        sizes = Counter((info["height"], info["width"]) for info in infos).most_common(4)
-        scales = ", ".join(f"{dataset.rule(hw):.2f} for {hw[1]}x{hw[0]}" for hw, _ in sizes)
         runner.logger.info(
-            f"The working scale is {scales}; {len(dataset.held_out_records)} frames are held out "
-            "to calibrate sparse search"
+            f"The working scale is {dataset.rule}; {len(dataset.held_out_records)} frames are held "
+            "out to calibrate sparse search"
         )
 
     @master_only

@@ -73,7 +73,8 @@ def describe(calibration: Calibration, frames: int) -> str:
     """The result in a sentence or two."""
     if not calibration.objects:
         return (
-            f"Full search found no object in {frames} frames, so sparse search is not calibrated."
+            f"Sparse search is not calibrated: in {frames} frames, full search found no labelled "
+            f"object with a score of {SCORE_THR}."
         )
     reason = calibration.objection
     return (

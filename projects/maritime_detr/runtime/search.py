@@ -58,7 +58,7 @@ class Calibration(NamedTuple):
     def objection(self) -> str | None:
         """Why sparse search is not the default, if it is not."""
         if self.objects < _LEAST_OBJECTS:
-            return f"it takes {_LEAST_OBJECTS} objects to show {_LEAST_KEPT:.0%}"
+            return f"trusting sparse search takes a trial on {_LEAST_OBJECTS} objects or more"
         if self.kept < _LEAST_KEPT - 1e-6:
             return f"sparse search kept less than {_LEAST_KEPT:.0%}"
         return "sparse search saves too little" if self.searched > _MOST_SEARCHED else None
@@ -108,6 +108,10 @@ class Search:
             return self.mode == "sparse"
         own_scale = self.scale is None or np.allclose(self.rule, ScaleRule(self.scale))
         return bool(own_scale) and not self.calibration.objection
+
+    def __str__(self) -> str:
+        scale = ScaleRule(self.scale) if self.scale else self.rule
+        return f"{'sparse' if self.is_sparse else 'full'} search, with a working scale of {scale}"
 
     def resize(self, frame: np.ndarray) -> np.ndarray:
         """The frame at its working scale."""
