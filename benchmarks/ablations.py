@@ -30,7 +30,6 @@ VARIANTS = {
     "stride_4": "model.backbone.out_indices=(0,1,2,3) model.neck.in_channels=[32,64,96,128] "
     f"model.neck.finest_channels=32 {_HEAD}.in_channels=[32] {_HEAD}.anchor_size=6 "
     f"{_HEAD}.cells_per_query=64",
-    "quality_floor": f"{_HEAD}.least_quality=0.25",
     "denoising": f"{_HEAD}.denoising._delete_=True {_HEAD}.denoising.num_positives=16",
     "two_decoder_layers": f"{_HEAD}.decoder.num_layers=2",
     "wider": "model.backbone.widths=(32,96,128,160) model.neck.in_channels=[96,128,160] "
@@ -40,8 +39,6 @@ VARIANTS = {
     "more_water": f"{_DATA}.anywhere=0.35",
     "crop_224": f"{_DATA}.crop.size=224 {_DATA}.crops_per_frame=4",
     "less_zoom": f"{_DATA}.crop.zoom=(0.75,1.33) {_DATA}.crop.squeeze=1.15",
-    "small_7_px": f"{_DATA}.small_px=7",
-    "small_14_px": f"{_DATA}.small_px=14",
 }
 
 

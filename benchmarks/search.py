@@ -90,7 +90,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkpoint")
     parser.add_argument("data_root")
-    parser.add_argument("--slices", nargs="+", type=int, default=[640, 1024], help="SAHI's sides")
+    parser.add_argument(
+        "--slices", nargs="+", type=int, default=[512, 640, 2048], help="SAHI's sides"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     makers = {f"SAHI, {side} px": partial(sliced, args.checkpoint, side) for side in args.slices}

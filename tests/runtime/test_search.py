@@ -237,7 +237,8 @@ def test_calibration_goes_by_the_faintest_object_and_catches_a_blind_scout(tmp_p
     rows = [[x, y, 10, 10, 0, 0, 100] for x, y, *_ in [*boxes, (700, 500)]]
     records = [make_record(0, tmp_path / "a.png", (640, 832), rows, [])] * 15
     result = calibrate(Search(Oracle()), records)
-    assert result[:3] == (0.125, 105, 1.0) and result.searched == pytest.approx(50 / (20 * 26))
+    # It scores 0.25, and the smaller half has 49 objects.
+    assert result == pytest.approx((0.25 * 50 / 500, 105, 1.0, 50 / (20 * 26)))
     assert result.objection is None
 
     blind = Oracle()
@@ -245,9 +246,12 @@ def test_calibration_goes_by_the_faintest_object_and_catches_a_blind_scout(tmp_p
     assert calibrate(Search(blind), records).objection
 
     # Only the first half has the faint object, so the second half's threshold loses it.
+    frame[500:510, 700:710, 2] = 127 + 8
+    cv2.imwrite(str(tmp_path / "a.png"), frame)
     clear = make_record(0, tmp_path / "a.png", (640, 832), rows[:-1], [])
     uneven = calibrate(Search(Oracle()), records[:8] + [clear] * 10)
-    assert uneven[:3] == (0.125, 116, 108 / 116) and "less than 99%" in uneven.objection
+    assert uneven.threshold < 8 / 128 and uneven[1:3] == (116, 108 / 116)
+    assert "less than 99%" in uneven.objection
 
 
 @pytest.mark.parametrize(

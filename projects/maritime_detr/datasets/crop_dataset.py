@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from mmdet.structures.bbox import HorizontalBoxes
-from mmengine.dataset import pseudo_collate
 
 from ..core.errors import InputError
 from ..core.images import read_image
@@ -25,9 +25,17 @@ _MOST_HELD_OUT = 100
 
 @FUNCTIONS.register_module()
 def collate_crops(items: Sequence[Sequence[dict[str, Any]]]) -> Any:
-    """One batch of all the crops that a `CropDataset`'s items hold."""
+    """One batch of all the crops that a `CropDataset`'s items hold.
+
+    It has a single tensor, and boxes as arrays: a worker hands each tensor over through a file of
+    its own, which for a hundred small ones takes longer than a step on a GPU.
+    """
     crops = [crop for item in items for crop in item]
-    return {key: pseudo_collate([crop[key] for crop in crops]) for key in crops[0]}
+    samples = [crop["data_samples"] for crop in crops]
+    for sample in samples:
+        sample.gt_instances = sample.gt_instances.numpy()
+    pixels = torch.stack([crop["inputs"].permute(1, 2, 0) for crop in crops])
+    return {"inputs": pixels.permute(0, 3, 1, 2), "data_samples": samples}
 
 
 @DATASETS.register_module()

@@ -36,8 +36,9 @@ class CropPreprocessor(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if not training:
             return data
-        bgr = torch.stack([crop.permute(1, 2, 0) for crop in data["inputs"]])
-        images, samples = self.as_input(bgr.flip(3)), data["data_samples"]
+        crops, samples = data["inputs"], data["data_samples"]
+        bgr = crops if isinstance(crops, Tensor) else torch.stack(crops)
+        images = self.as_input(bgr.to(self.device).permute(0, 2, 3, 1).flip(3))
         for sample in samples:
             sample.set_metainfo({"batch_input_shape": tuple(images.shape[2:])})
         return {"inputs": images, "data_samples": samples}

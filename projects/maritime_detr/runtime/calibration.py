@@ -33,11 +33,15 @@ def _scout_scores(heat: np.ndarray, xyxy: np.ndarray) -> list[float]:
 def _threshold(scores: Sequence[Sequence[float]]) -> float:
     """From each frame's objects. With none it is 1, since nothing then argues for a lower one."""
     pooled = [score for frame in scores for score in frame]
-    return _MARGIN * float(np.quantile(pooled, _GIVEN_UP, method="lower")) if pooled else 1.0
+    if not pooled:
+        return 1.0
+    # Among few objects the faintest is not yet the faintest that will come.
+    margin = min(_MARGIN, _GIVEN_UP * (len(pooled) + 1))
+    return margin * float(np.quantile(pooled, _GIVEN_UP, method="lower"))
 
 
 def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
-    """The threshold is half the scout's score for the faintest objects that a full search finds.
+    """The threshold is at most half the scout's score for the faintest objects that are found.
 
     For the trial, each half of the frames gets the threshold of the other half. The lower one is
     kept. The model must not have been trained on `records`.

@@ -31,10 +31,9 @@ class SetCriterion(nn.Module):
         loss_bbox: ConfigType,
         loss_iou: ConfigType,
         geometry: FrameGeometry = GEOMETRIES["frame"],
-        least_quality: float = 0.0,
     ) -> None:
         super().__init__()
-        self.geometry, self.least_quality = geometry, least_quality
+        self.geometry = geometry
         self.loss_cls = MODELS.build(loss_cls)
         self.loss_bbox = MODELS.build(loss_bbox)
         self.loss_iou = MODELS.build(loss_iou)
@@ -55,8 +54,7 @@ class SetCriterion(nn.Module):
         boxes = boxes.reshape(-1, 4)
 
         positive = assigned & (labels == torch.arange(logits.shape[-1], device=logits.device))
-        iou = overlaps(_corners(boxes.detach()), _corners(wanted))[0][:, None]
-        quality = (self.least_quality + (1 - self.least_quality) * iou) * positive
+        quality = overlaps(_corners(boxes.detach()), _corners(wanted))[0][:, None] * positive
         weight = None if counted is None else counted[:, None]
         quality, positive = quality.view(logits.shape), positive.view(logits.shape)
         loss_cls = self.loss_cls(logits, quality, weight, None, "none", positive)

@@ -67,7 +67,6 @@ class RTDETRHead(BaseModule):
             papers have none; it shortens small models' training a great deal.
         dense_box_weight: Above zero, the positions around each object learn its box too, in place
             of the proposals' one-to-one loss. It needs `loss_dense`.
-        least_quality: The score that a match with an IoU of zero is trained towards.
         train_cfg: `matcher` holds arguments of `HungarianMatcher`.
         test_cfg: `max_per_img` detections are kept. They are the best pairs of a query and a
             class, as benchmarks expect, or with `multi_label=False` each query's best class.
@@ -95,7 +94,6 @@ class RTDETRHead(BaseModule):
         cells_per_query: int = 1,
         distinct_queries: bool = False,
         dense_box_weight: float = 0.0,
-        least_quality: float = 0.0,
     ) -> None:
         super().__init__(init_cfg)
         if geometry not in GEOMETRIES:
@@ -132,7 +130,7 @@ class RTDETRHead(BaseModule):
         self.matcher = HungarianMatcher(
             **(train_cfg or {}).get("matcher", {}), geometry=self.geometry
         )
-        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, self.geometry, least_quality)
+        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, self.geometry)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:

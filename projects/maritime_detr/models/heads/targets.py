@@ -37,8 +37,8 @@ class Targets(NamedTuple):
     ) -> "Targets":
         """Pads to at least `slots` objects, and scales boxes to fractions of the batch's size."""
         objects = [sample.gt_instances for sample in samples]
-        labels = pad_sequence([each.labels for each in objects], True, num_classes)
-        boxes = pad_sequence([each.bboxes.float() for each in objects], True)
+        labels = pad_sequence([torch.as_tensor(each.labels) for each in objects], True, num_classes)
+        boxes = pad_sequence([torch.as_tensor(each.bboxes).float() for each in objects], True)
         missing = max(0, slots - labels.shape[1])
         labels = F.pad(labels, (0, missing), value=num_classes)
         boxes = F.pad(boxes, (0, 0, 0, missing))
