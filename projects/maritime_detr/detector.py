@@ -68,7 +68,9 @@ class Detector:
         results = [
             self._confident(found, threshold)
             for start in range(0, len(images), step)
-            for found in self._engine([as_bgr(each) for each in images[start : start + step]])
+            for found in self._engine(
+                [as_bgr(each) for each in images[start : start + step]], threshold
+            )
         ]
         return results if many else results[0]
 

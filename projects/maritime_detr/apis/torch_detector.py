@@ -83,9 +83,11 @@ class TorchDetector:
             self.search = str(self.model.search)
             self.capacity = "as many objects as a window has queries"
 
-    def samples(self, images: Sequence[np.ndarray]) -> list[DetDataSample]:
+    def samples(self, images: Sequence[np.ndarray], score_thr: float = 0.0) -> list[DetDataSample]:
         """MMDetection's result for each BGR image."""
         batch = pseudo_collate([self.pipeline({"img": image, "img_id": 0}) for image in images])
+        for sample in batch["data_samples"]:
+            sample.set_metainfo({"score_thr": score_thr})
         with autocast(self.device, self.dtype):
             return self.model.test_step(batch)
 
@@ -97,6 +99,6 @@ class TorchDetector:
         return Detections(xyxy, scores, found.labels.numpy(), self.class_names, saturated)
 
     @torch.inference_mode()
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        """Every detection in each BGR image, whatever its score."""
-        return [self.detections(sample) for sample in self.samples(images)]
+    def __call__(self, images: Sequence[np.ndarray], score_thr: float) -> list[Detections]:
+        """The detections in each BGR image: all from `score_thr` up, and maybe others."""
+        return [self.detections(sample) for sample in self.samples(images, score_thr)]

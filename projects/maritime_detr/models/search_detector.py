@@ -1,6 +1,7 @@
 """The detector that trains on crops and searches whole frames."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,11 +96,15 @@ class SearchDetector(SingleStageDetector):
     def predict(
         self, batch_inputs: Sequence[Tensor], batch_data_samples: SampleList, rescale: bool = True
     ) -> SampleList:
-        """Takes whole frames as `PackFrame` gives them: (3, H, W) uint8 in BGR."""
+        """Takes whole frames as `PackFrame` gives them: (3, H, W) uint8 in BGR.
+
+        A sample may carry the `score_thr` that its results will be held to.
+        """
         search = self.search
         for frame, sample in zip(batch_inputs, batch_data_samples, strict=True):
             if frame.dtype != torch.uint8:
                 raise ValueError(f"SearchDetector.predict takes uint8 frames, not {frame.dtype}")
+            search = replace(search, score_thr=sample.get("score_thr", 0.0))
             found = search(frame.permute(1, 2, 0).contiguous().cpu().numpy())
             sample.set_metainfo({"saturated": found.saturated})
             sample.pred_instances = InstanceData(

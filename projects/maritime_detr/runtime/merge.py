@@ -14,7 +14,9 @@ from .windows import BLOCK
 _NEAR_EDGE_PX = 8
 _SAME_IOU = 0.5
 _SAME_IOU_ACROSS_ZOOMS = 0.3  # the coarse box is rough, or the fine one only part of a long object
-_CREDIBLE = 0.5  # of the best score among an object's boxes
+
+CREDIBLE = 0.5
+"""A box has no say in its object's if it scores less than this share of the best one."""
 
 
 class View(NamedTuple):
@@ -110,6 +112,7 @@ def _objects(views: Sequence[View], pairs: Sequence[tuple[int, int]]) -> list[li
     links = [
         (strength, (first, starts[first] + i), (second, starts[second] + j))
         for first, second in pairs
+        if len(views[first].xyxy) and len(views[second].xyxy)
         for strength, i, j in _links(views[first], views[second])
     ]
     groups: dict[int, dict[int, int]] = {}  # each box's group, which maps views to boxes
@@ -130,7 +133,7 @@ def merge(views: Sequence[View], largest: float) -> tuple[np.ndarray, np.ndarray
     kept = [_in_range(view) for view in views]
     for pair in pairs:
         for own, other in pair, pair[::-1]:
-            if views[other].zoom <= views[own].zoom:
+            if views[other].zoom <= views[own].zoom and kept[own].any():
                 kept[own] &= ~_better_seen(views[own], views[other], largest)
     views = [
         view._replace(xyxy=view.xyxy[mask], scores=view.scores[mask])
@@ -144,7 +147,7 @@ def merge(views: Sequence[View], largest: float) -> tuple[np.ndarray, np.ndarray
     whole = np.concatenate([_whole(view) for view in views])
     best, remains = scores.max(1), np.ones(len(xyxy), bool)
     for group in _objects(views, pairs):
-        credible = [box for box in group if best[box] >= _CREDIBLE * best[group].max()]
+        credible = [box for box in group if best[box] >= CREDIBLE * best[group].max()]
         chosen = min(credible, key=lambda i: (~whole[i], lengths[i] > largest, zooms[i], -best[i]))
         if not whole[chosen]:
             xyxy[chosen] = [*xyxy[credible, :2].min(0), *xyxy[credible, 2:].max(0)]

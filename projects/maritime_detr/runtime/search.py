@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from ..core.boxes import clip
-from ..core.detections import Detections, is_saturated
+from ..core.detections import SCORE_THR, Detections, is_saturated
 from ..core.errors import InputError
 from ..core.resize import rescale, stretch_factor
 from ..core.scale import COARSER, LARGEST_SHARE, ScaleRule, check_scale
-from .merge import View, merge
+from .merge import CREDIBLE, View, merge
 from .windows import BLOCK, core, cover, in_blocks, tile
 
 MODES = ("full", "sparse")
@@ -75,6 +75,7 @@ class Search:
         mode: "full" or "sparse", or None for sparse where the calibration allows it.
         scale: One scale for every frame, instead of the `rule`.
         multi_label: Lists an object under each class, as benchmarks expect, not only its best.
+        score_thr: The caller will drop less confident objects, so they need not all be merged.
     """
 
     engine: Engine
@@ -86,6 +87,7 @@ class Search:
     mode: str | None = None
     scale: float | None = None
     multi_label: bool = False
+    score_thr: float = 0.0
     class_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -189,13 +191,14 @@ class Search:
     ) -> Iterator[tuple[View, int]]:
         """What each window holds, and how many queries it had."""
         factor = np.array(stretch_factor(image.shape[:2], working_hw) * 2)
+        least = max(_LEAST_SCORE, CREDIBLE * min(self.score_thr, SCORE_THR))
         ends = (0, 0, *in_blocks(image.shape)[::-1])
         for batch, rgb in self.batches(image, windows):
             for window, xyxy, scores in zip(batch, *self.engine.detect_windows(rgb), strict=True):
                 pixels, best = window * BLOCK, scores.max(1)
                 xyxy = clip(xyxy, rgb.shape[1:3]) + np.tile(pixels[:2], 2)
                 xyxy = clip(xyxy, image.shape[:2])
-                kept = (best >= _LEAST_SCORE) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)
+                kept = (best >= least) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)
                 bounds = np.where(window == ends, [-np.inf] * 2 + [np.inf] * 2, pixels * factor)
                 view = View(bounds, zoom, xyxy[kept] * factor, scores[kept])
                 yield view, len(best)

@@ -47,9 +47,19 @@ def area(windows: np.ndarray) -> int:
 def _patch_around(
     marks: np.ndarray, seed: np.ndarray, size: np.ndarray, grid_wh: np.ndarray
 ) -> np.ndarray:
-    """The patch whose core holds `seed` and is centred on the marks (N, 2) next to it."""
-    near = marks[(np.abs(marks - seed) <= (size - 3).clip(0) // 2).all(1)]
-    start = ((near.min(0) + near.max(0) + 1 - size) // 2).clip(0, grid_wh - size)
+    """The patch whose core holds `seed` and the most marks (N, 2), as near its middle as may be."""
+    starts = []
+    for axis in 0, 1:
+        insets = sorted(range(1, max(2, size[axis] - 1)), key=lambda i: abs(2 * i + 1 - size[axis]))
+        starts.append((seed[axis] - np.array(insets)).clip(0, grid_wh[axis] - size[axis]))
+    near = marks[(np.abs(marks - seed) < size).all(1)]
+    across, down = (
+        (near[:, axis] > start[:, None]) & (near[:, axis] < start[:, None] + size[axis] - 1)
+        for axis, start in enumerate(starts)
+    )
+    held = across.astype(int) @ down.T
+    x, y = np.unravel_index(held.argmax(), held.shape)
+    start = np.array([starts[0][x], starts[1][y]])
     return np.concatenate([start, start + size])
 
 
