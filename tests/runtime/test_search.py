@@ -237,8 +237,7 @@ def test_calibration_goes_by_the_faintest_object_and_catches_a_blind_scout(tmp_p
     rows = [[x, y, 10, 10, 0, 0, 100] for x, y, *_ in [*boxes, (700, 500)]]
     records = [make_record(0, tmp_path / "a.png", (640, 832), rows, [])] * 15
     result = calibrate(Search(Oracle()), records)
-    # It scores 0.25, and the smaller half has 49 objects.
-    assert result == pytest.approx((0.25 * 50 / 500, 105, 1.0, 50 / (20 * 26)))
+    assert result == pytest.approx((0.25 * 106 / 500, 105, 1.0, 50 / (20 * 26)))
     assert result.objection is None
 
     blind = Oracle()

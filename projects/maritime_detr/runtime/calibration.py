@@ -30,14 +30,10 @@ def _scout_scores(heat: np.ndarray, xyxy: np.ndarray) -> list[float]:
     return [heat[y1:y2, x1:x2].max(initial=0) for x1, y1, x2, y2 in np.hstack([low, high])]
 
 
-def _threshold(scores: Sequence[Sequence[float]]) -> float:
-    """From each frame's objects. With none it is 1, since nothing then argues for a lower one."""
+def _faintest(scores: Sequence[Sequence[float]]) -> float:
+    """From each frame's objects. With none it is 1, since nothing then argues for less."""
     pooled = [score for frame in scores for score in frame]
-    if not pooled:
-        return 1.0
-    # Among few objects the faintest is not yet the faintest that will come.
-    margin = min(_MARGIN, _GIVEN_UP * (len(pooled) + 1))
-    return margin * float(np.quantile(pooled, _GIVEN_UP, method="lower"))
+    return float(np.quantile(pooled, _GIVEN_UP, method="lower")) if pooled else 1.0
 
 
 def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
@@ -58,7 +54,9 @@ def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
         return Calibration()
 
     middle = int(np.searchsorted(np.cumsum([*map(len, scores)]), objects / 2)) + 1
-    first, second = _threshold(scores[:middle]), _threshold(scores[middle:])
+    # Among few objects the faintest is not yet the faintest that will come.
+    margin = min(_MARGIN, _GIVEN_UP * (objects + 1))
+    first, second = margin * _faintest(scores[:middle]), margin * _faintest(scores[middle:])
     found = searched = whole = 0
     for index, record in enumerate(records):
         trial = Calibration(second if index < middle else first, objects)
