@@ -1,4 +1,4 @@
-"""The head that all three detectors share."""
+"""The head that all our detectors share."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
