@@ -71,7 +71,8 @@ class Explainer:
     def _searched(self, image: np.ndarray) -> tuple[Detections, np.ndarray]:
         """The maps of a full search's windows, put together. Coarse views are left out."""
         model = self.detector.model
-        search, resized = model.search, model.search.resize(image)
+        search = model.search
+        resized = search.resize(image)
         tiles = search.tiles(resized)
         found = search.detect(resized, tiles, image.shape[:2])
         found = replace(found, class_names=self.detector.class_names)

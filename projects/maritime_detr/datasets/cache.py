@@ -11,6 +11,12 @@ import numpy as np
 import psutil
 
 
+def memory_share(limit_gb: float) -> float:
+    """This process's bytes of the limit, or of a quarter of what is free if that is less."""
+    limit = min(limit_gb * 2**30, psutil.virtual_memory().available / 4)
+    return limit / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 class FrameCache:
     """Holds the first frames of a data set that fit. Memory is taken only as they arrive.
 
@@ -19,8 +25,7 @@ class FrameCache:
     """
 
     def __init__(self, shape: tuple[int, ...], limit_gb: float) -> None:
-        limit = min(limit_gb * 2**30, psutil.virtual_memory().available / 4)
-        limit /= int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        limit = memory_share(limit_gb)
         can_fork = "fork" in multiprocessing.get_all_start_methods()
         slots = int(limit // math.prod(shape)) if can_fork else 0
         self._frames = _shared((slots, *shape))

@@ -23,7 +23,7 @@ class Cropper:
         squeeze: The most that the two axes' zooms differ, as a ratio.
         flip: The probabilities of mirroring left to right and top to bottom.
         coarse: The share of crops that come from the search's first coarse view. A crop around
-            an object that is too long for it always comes from a coarse view.
+            an object that is too long for it mostly comes from a coarse view.
     """
 
     size: int = 160

@@ -1,11 +1,11 @@
 """The frames that were decoded last, from which training crops are cut."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 from torch.utils.data import get_worker_info
+
+from .cache import memory_share
 
 
 class Frame(NamedTuple):
@@ -24,8 +24,7 @@ class FramePool:
     """
 
     def __init__(self, limit_gb: float) -> None:
-        limit = min(limit_gb * 2**30, psutil.virtual_memory().available / 4)
-        self._limit = limit / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        self._limit = memory_share(limit_gb)
         self._frames: dict[int, Frame] = {}
         self._bytes = 0
 

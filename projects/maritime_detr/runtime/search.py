@@ -88,7 +88,6 @@ class Search:
     scale: float | None = None
     multi_label: bool = False
     score_thr: float = 0.0
-    class_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, side in ("window", self.window), ("patch", self.patch):
@@ -148,7 +147,7 @@ class Search:
         return cover(alarms, self.tiles(image), self.patch // BLOCK)
 
     def __call__(self, frame: np.ndarray) -> Detections:
-        """The objects in a BGR frame."""
+        """The objects in a BGR frame, without their classes' names."""
         image = self.resize(frame)
         return self.detect(image, self.windows(image), frame.shape[:2])
 
@@ -174,7 +173,7 @@ class Search:
             views += self._views(image, self.tiles(image), zoom, working_hw)
         if not views:
             empty = np.zeros((0, 4), np.float32)
-            return Detections(empty, empty[:, 0], np.zeros(0, np.int64), self.class_names)
+            return Detections(empty, empty[:, 0], np.zeros(0, np.int64), ())
         xyxy, scores = merge([view for view, _ in views], largest)
 
         shown = scores >= (_LEAST_SCORE if self.multi_label else scores.max(1, keepdims=True))
@@ -182,9 +181,7 @@ class Search:
         order = np.argsort(-scores[rows, labels], kind="stable")
         rows, labels = rows[order], labels[order]
         xyxy = clip(xyxy[rows] / (stretch_factor(size_hw, working_hw) * 2), size_hw)
-        return Detections(
-            xyxy.astype(np.float32), scores[rows, labels], labels, self.class_names, saturated
-        )
+        return Detections(xyxy.astype(np.float32), scores[rows, labels], labels, (), saturated)
 
     def _views(
         self, image: np.ndarray, windows: np.ndarray, zoom: int, working_hw: tuple[int, int]
