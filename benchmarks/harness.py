@@ -1,20 +1,20 @@
 """Times contenders in turn, each in a process of its own so that its peak memory is its own."""
 
 import multiprocessing
+import os
 import platform
 import resource
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from typing import NamedTuple
-
-import torch
+from importlib.metadata import version
+from typing import Any, NamedTuple
 
 from maritime_detr.analysis.tables import as_markdown
-from maritime_detr.engine.hardware import device_name
 
 Setup = Callable[[], Callable[[], object]]
 """Builds a contender in its process, and returns the call to time."""
@@ -30,6 +30,12 @@ class Timing(NamedTuple):
     peak_mb: float
 
 
+def _cuda() -> Any:
+    """`torch.cuda`, if this process has a GPU. One that does without torch is left so."""
+    torch = sys.modules.get("torch")
+    return torch.cuda if torch and torch.cuda.is_available() else None
+
+
 def _prepare(setup: Setup, warm_up: int) -> None:
     global _call
     warnings.filterwarnings("ignore", "Multi-processing start method")
@@ -41,14 +47,14 @@ def _time(calls: int) -> float:
     began = time.perf_counter()
     for _ in range(calls):
         _call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
+    if cuda := _cuda():
+        cuda.synchronize()
     return (time.perf_counter() - began) * 1e3 / calls
 
 
 def _peak_mb() -> float:
-    if torch.cuda.is_available():
-        return torch.cuda.max_memory_allocated() / 2**20
+    if cuda := _cuda():
+        return cuda.max_memory_allocated() / 2**20
     unit = 1 if platform.system() == "Darwin" else 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
@@ -61,7 +67,7 @@ def race(contenders: Mapping[str, Setup], rounds: int, calls: int = 1) -> dict[s
         ready = []
         for name, setup in contenders.items():
             ready.append(pools[name].submit(_prepare, setup, 2 * calls))
-            if not torch.cuda.is_available():  # CPU contenders would only slow each other
+            if not _cuda():  # CPU contenders would only slow each other
                 ready[-1].result()
         for job in ready:
             job.result()
@@ -83,5 +89,8 @@ def print_table(title: str, timings: Mapping[str, Timing], memory: bool = True) 
     for name, (median, (low, high), peak) in timings.items():
         spread, speed = f"{low:.0f} to {high:.0f}", f"{first / median:.2f}x"
         rows.append([name, f"{median:.0f}", spread, speed, f"{peak:.0f}"])
-    print(f"{title}; {device_name()}, torch {torch.__version__}\n")
+    machine = (
+        _cuda().get_device_name() if _cuda() else f"{os.cpu_count()} {platform.machine()} cores"
+    )
+    print(f"{title}; {machine}, torch {version('torch')}\n")
     print(as_markdown([row if memory else row[:-1] for row in rows]), end="\n\n", flush=True)

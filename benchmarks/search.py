@@ -17,6 +17,7 @@ from sahi.prediction import ObjectPrediction
 from maritime_detr import Detections, Detector
 from maritime_detr.analysis.matching import match
 from maritime_detr.analysis.tables import as_markdown
+from maritime_detr.apis.torch_detector import TorchDetector
 from maritime_detr.core.allocator import reuse_freed_memory
 from maritime_detr.core.detections import SCORE_THR
 from maritime_detr.core.images import read_image
@@ -33,8 +34,8 @@ class SlicedModel(DetectionModel):
     """Our network behind SAHI's interface. Its pass over the whole frame is shrunk to a slice."""
 
     def load_model(self) -> None:
-        detector = Detector(self.model_path)
-        self.model, self.names = detector._engine.model, detector.class_names
+        detector = TorchDetector(self.model_path)
+        self.model, self.names = detector.model, detector.class_names
 
     def perform_inference(self, image: np.ndarray) -> None:
         small = rescale(image, min(1, self.image_size / max(image.shape)))

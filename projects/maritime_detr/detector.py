@@ -3,13 +3,12 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import overload
+from importlib.util import find_spec
+from typing import Any, overload
 
 from .core.detections import SCORE_THR, Detections
 from .core.errors import InputError
 from .core.images import ImageLike, as_bgr
-
-_GPU_BATCH = 8
 
 
 def _checked(score_thr: float) -> float:
@@ -18,19 +17,33 @@ def _checked(score_thr: float) -> float:
     return score_thr
 
 
+def _is_export(path: str | os.PathLike[str]) -> bool:
+    """By its name, or else by ONNX's first byte, which no checkpoint starts with."""
+    if os.fspath(path).lower().endswith(".onnx") or not os.path.isfile(path):
+        return os.fspath(path).lower().endswith(".onnx")
+    with open(path, "rb") as file:
+        return file.read(1) == b"\x08"
+
+
 class Detector:
     """Finds objects in images.
 
     Args:
-        model: A checkpoint that training wrote. It carries its own config and classes.
+        model: A checkpoint that training wrote, or an export, which needs no torch. Either
+            carries its own settings and classes.
         score_thr: Less confident detections are left out.
-        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
-        precision: "fp32", "bf16" or "fp16", or "auto" for bf16 where the hardware has it.
+        device: Such as "cpu" or "cuda:1". By default a checkpoint takes a GPU if there is one, and
+            an export the CPU.
+        precision: For a checkpoint, "fp32" (the default), "bf16" or "fp16", or "auto" for bf16
+            where the hardware has it. An export has its own.
         search: For a full-resolution model, "full" or "sparse"; by default sparse if the model's
             calibration allows it.
         scale: For a full-resolution model, what to resize frames by instead of its own rule.
+        engine: For an export, "openvino" or "onnxruntime"; by default the first that is installed.
+        cuda_graphs: For a checkpoint on a GPU, replays the network from CUDA graphs.
 
     Attributes:
+        engine: What runs the network: "torch", "openvino" or "onnxruntime".
         search: For a full-resolution model, the search and scale that are in use, in words.
     """
 
@@ -39,15 +52,38 @@ class Detector:
         model: str | os.PathLike[str],
         score_thr: float = SCORE_THR,
         device: str | None = None,
-        precision: str = "fp32",
+        precision: str | None = None,
         search: str | None = None,
         scale: float | None = None,
+        engine: str | None = None,
+        cuda_graphs: bool = False,
     ) -> None:
-        from .apis.torch_detector import TorchDetector
-
         self.score_thr = _checked(score_thr)
-        self._engine = TorchDetector(model, device, precision, search, scale)
-        self.class_names, self.search = self._engine.class_names, self._engine.search
+        self._pipeline: Any
+        if _is_export(model):
+            from .runtime.export_file import Export
+
+            export = Export.read(model)
+            if precision not in (None, "auto", export.precision):
+                raise InputError(f"{model} is in {export.precision}; for {precision}, export again")
+            if cuda_graphs:
+                raise InputError(f"CUDA graphs are for a checkpoint, and {model} is an export")
+            self.engine = export.choose_engine(engine, device)
+            self._pipeline = export.open(self.engine, device, search, scale)
+        else:
+            if not os.path.isfile(model):
+                raise InputError(f"no checkpoint or export at {model}")
+            if engine not in (None, "torch"):
+                raise InputError(f"{model} is a checkpoint; for {engine}, run maritime-detr export")
+            if not find_spec("torch"):
+                raise InputError(f"{model} is not an export, and a checkpoint needs torch")
+            from .apis.torch_pipeline import open_checkpoint
+
+            self.engine = "torch"
+            self._pipeline = open_checkpoint(
+                model, device, precision or "fp32", search, scale, cuda_graphs
+            )
+        self.class_names, self.search = self._pipeline.class_names, self._pipeline.search
 
     @overload
     def __call__(self, image: ImageLike, score_thr: float | None = None) -> Detections: ...  # type: ignore[overload-overlap]
@@ -64,11 +100,11 @@ class Detector:
         threshold = self.score_thr if score_thr is None else _checked(score_thr)
         many = isinstance(image, list | tuple)
         images: Sequence[ImageLike] = image if many else [image]  # type: ignore[assignment, list-item]
-        step = 1 if self._engine.device.type == "cpu" else _GPU_BATCH
+        step = self._pipeline.batch
         results = [
             self._confident(found, threshold)
             for start in range(0, len(images), step)
-            for found in self._engine(
+            for found in self._pipeline(
                 [as_bgr(each) for each in images[start : start + step]], threshold
             )
         ]
@@ -76,6 +112,6 @@ class Detector:
 
     def _confident(self, found: Detections, threshold: float) -> Detections:
         if found.saturated:
-            message = f"the model reports at most {self._engine.capacity}, and is near that"
+            message = f"the model reports at most {self._pipeline.capacity}, and is near that"
             warnings.warn(f"saturated: {message}", RuntimeWarning, stacklevel=3)
         return found[found.scores >= threshold]

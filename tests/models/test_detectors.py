@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from maritime_detr.models.fold import fold
+from maritime_detr.models.fold import streamline
 from tests.tiny import build_model, enliven, make_samples
 
 PARAMETERS = {
@@ -42,7 +42,7 @@ def test_an_image_gives_the_same_boxes_alone_and_in_a_batch(model):
 @torch.no_grad()
 def test_folding_changes_no_output(model):
     folded, image = copy.deepcopy(model), torch.rand(1, 3, 97, 131).double()
-    fold(folded)
+    streamline(folded)
     assert not any(isinstance(m, torch.nn.BatchNorm2d) for m in folded.bbox_head.modules())
     assert_close(folded(image), model(image))
 

@@ -1,7 +1,6 @@
 """Calibrates a checkpoint's sparse search on a user's own labelled frames."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -9,8 +8,7 @@ import torch
 from ..core.detections import SCORE_THR
 from ..core.errors import InputError
 from ..engine.checkpoint import read_checkpoint, write_checkpoint
-from ..formats.check import find_faults, refuse_fatal
-from ..formats.layouts import read_split
+from ..formats.layouts import read_for_classes
 from ..runtime import calibration
 from .torch_detector import TorchDetector
 
@@ -31,14 +29,7 @@ def calibrate(
     detector = TorchDetector(checkpoint, device)
     if getattr(detector.model, "scout", None) is None:
         raise InputError(f"{checkpoint} has no sparse search; the fullres_* models do")
-    labels = read_split(data_root, split)
-    absent = tuple(name for name in detector.class_names if name not in labels.classes)
-    labels = replace(
-        labels,
-        classes=labels.classes + absent,
-        category_ids=labels.category_ids + (-1,) * len(absent),
-    ).with_classes(detector.class_names, "the checkpoint was not trained on those")
-    refuse_fatal(find_faults(labels), f"the {split} split")
+    labels = read_for_classes(data_root, split, detector.class_names)
     result = calibration.calibrate(detector.model.search, labels.images)
     if not result.objects:
         raise InputError(

@@ -17,6 +17,7 @@ from ..core.scale import check_scale
 from ..formats.check import nothing_to_learn, refuse_fatal
 from ..formats.layouts import read_split
 from ..formats.records import SAME_CLASSES, LabelSet
+from ..runtime.pipeline import ONLY_FULL_RESOLUTION
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 # Top-level settings that a config may have beside the runner's own arguments.
@@ -91,7 +92,7 @@ def set_search(cfg: Config, mode: str | None, scale: float | None) -> None:
     if not given:
         return
     if not searches(cfg):
-        raise InputError("search and scale are for the full-resolution models, named fullres_*")
+        raise InputError(ONLY_FULL_RESOLUTION)
     check_scale(scale)
     cfg.model["search"] = {**(cfg.model.get("search") or {}), **given}
     for dataset in own_datasets(cfg):

@@ -45,7 +45,7 @@ class Explainer:
         scale: float | None = None,
     ) -> None:
         self.name, self.score_thr, self.method = model, score_thr, METHODS[method]
-        self.detector = TorchDetector(model, device, scale=scale)
+        self.detector = TorchDetector(model, device, scale=scale, plain=True)
         try:
             self.layer = self.detector.model.get_submodule(layer)
         except AttributeError as error:

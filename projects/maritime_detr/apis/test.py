@@ -11,7 +11,7 @@ from mmengine.config import Config
 from ..core.errors import InputError
 from ..engine import Runner
 from ..engine.checkpoint import description, read_checkpoint, stored_classes
-from ..models.fold import fold
+from ..models.fold import streamline
 from .config import config_errors, input_size, own_datasets, read_labels, searches, set_classes
 from .weights import load_exactly
 
@@ -88,7 +88,7 @@ def test(
             runner = Runner.from_cfg(cfg)
             runner.test_loop  # noqa: B018 (builds it)
         load_exactly(runner.detector, stored, f"{checkpoint} does not fit {cfg.filename}")
-        fold(runner.detector)
+        streamline(runner.detector)
         trained_hw = input_size(Config(description(stored).get("config", {})))
         if trained_hw and trained_hw != input_size(cfg):
             runner.logger.warning(

@@ -18,7 +18,8 @@ from ..core.errors import InputError, first_line
 from ..engine.checkpoint import read_checkpoint, stored_classes
 from ..engine.hardware import autocast, choose_dtype, to_channels_last
 from ..models import RTDETRHead, SearchDetector
-from ..models.fold import fold
+from ..models.fold import fold, streamline
+from ..runtime.pipeline import images_at_once
 from .config import config_errors, nested_dicts, set_search, test_pipeline
 from .stored_model import stored_config
 from .weights import load_exactly
@@ -31,19 +32,25 @@ def _usable_device(name: str | None) -> torch.device:
         raise InputError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
 
 
-def for_inference(model: Any, device: torch.device, channels_last: bool) -> Any:
-    """The model folded, on the device and in its fastest memory layout."""
+def for_inference(
+    model: Any, device: torch.device, channels_last: bool, plain: bool = False
+) -> Any:
+    """The model streamlined, or if `plain` only folded, on the device and in its fastest layout."""
     model = revert_sync_batchnorm(model)
-    fold(model)
+    (fold if plain else streamline)(model)
     if channels_last:
         to_channels_last(model)
     return model.to(device)
 
 
 class TorchDetector:
-    """The model and test pipeline that a checkpoint describes, folded for inference.
+    """The model and test pipeline that a checkpoint describes, as MMDetection runs them.
+
+    Args:
+        plain: Keeps every layer of the model, and only folds its norms.
 
     Attributes:
+        batch: How many images are best handed over at once.
         capacity: The most that the model can report, in words.
         search: How a full-resolution model searches, in words.
     """
@@ -55,12 +62,14 @@ class TorchDetector:
         precision: str = "fp32",
         search: str | None = None,
         scale: float | None = None,
+        plain: bool = False,
     ) -> None:
         checkpoint = read_checkpoint(path)
-        config = stored_config(checkpoint, path)
+        self.config = config = stored_config(checkpoint, path)
         set_search(config, search, scale)
         self.class_names = stored_classes(checkpoint)
         self.device = _usable_device(device)
+        self.batch = images_at_once(self.device.type == "cpu")
         self.dtype = choose_dtype(precision, self.device)
 
         with config_errors(path), DefaultScope.overwrite_default_scope("mmdet"):
@@ -69,7 +78,7 @@ class TorchDetector:
             )
             model = MODELS.build(config.model)
         load_exactly(model, checkpoint, f"{path} does not fit its own config")
-        self.model = for_inference(model, self.device, config.channels_last)
+        self.model = for_inference(model, self.device, config.channels_last, plain)
 
         limits = [node.get("max_per_img") for node in nested_dicts(config.model.get("test_cfg"))]
         head = getattr(self.model, "bbox_head", None)

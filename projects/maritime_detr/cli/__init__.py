@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import NoReturn
 
 from .. import __version__
@@ -14,7 +15,8 @@ from ..core.errors import InputError
 _COMMANDS = {
     "train": "train a detector",
     "test": "score a checkpoint on a data set",
-    "predict": "detect objects in images and folders",
+    "predict": "detect objects in images, videos and streams",
+    "export": "write a checkpoint as an ONNX file that runs without torch",
     "calibrate": "set a full-resolution model's sparse search on labelled frames",
     "explain": "draw Grad-CAM heat maps",
     "evaluate": "score any detector's results file",
@@ -57,6 +59,8 @@ def _cause(error: Exception) -> str | None:
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, ImportError) and ("libGL" in str(error) or "libglib" in str(error)):
         return _NO_LIBGL
+    if isinstance(error, ModuleNotFoundError) and not find_spec("torch"):
+        return f"this command needs {error.name}, which the onboard requirements leave out"
     if "more than 1 value per channel" in str(error):
         return "a batch of one image this small has no batch statistics; raise --input-size"
     if type(error).__name__ == "OutOfMemoryError":

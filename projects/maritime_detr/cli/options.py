@@ -177,6 +177,11 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu or cuda:1; default: a GPU if there is one")
 
 
+def add_engine(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """Adds `--engine`."""
+    parser.add_argument("--engine", choices=["openvino", "onnxruntime"], help=meaning)
+
+
 def add_imports(parser: argparse.ArgumentParser) -> None:
     """Adds `--imports`, since a checkpoint's own `custom_imports` are never run."""
     parser.add_argument(

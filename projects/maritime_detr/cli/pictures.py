@@ -1,7 +1,6 @@
 """What `predict` and `explain` share: models, then images, and a folder for the results."""
 
 import argparse
-from collections import Counter
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
@@ -17,10 +16,24 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the shared arguments."""
-    parser.add_argument("model", help="a checkpoint; more .pth files may follow it")
-    parser.add_argument("sources", nargs="+", metavar="source", help="an image or a folder")
+    parser.add_argument("model", help="a checkpoint or an export; more may follow it")
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        metavar="source",
+        help="an image, a video, a folder or an rtsp:// address",
+    )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     parser.add_argument("--score-thr", type=options.fraction, metavar="S", help="default: 0.25")
+    parser.add_argument(
+        "--max-frames", type=options.count, metavar="N", help="of each video or stream"
+    )
+    parser.add_argument(
+        "--reconnect",
+        type=options.rate,
+        metavar="SECONDS",
+        help="how long to wait for a stream that is lost; default: 30",
+    )
     options.add_device(parser)
     options.add_imports(parser)
 
@@ -30,23 +43,31 @@ def run(
 ) -> None:
     """Opens each model with its threshold, and takes all of them over the sources."""
     from ..core.detections import SCORE_THR
-    from ..runtime.predict import predict_files
+    from ..runtime.live import RECONNECT_S
+    from ..runtime.predict import predict_sources
     from ..runtime.sources import find_sources
 
-    others = list(takewhile(lambda name: name.endswith(".pth"), args.sources))
+    others = list(takewhile(lambda name: name.endswith((".pth", ".onnx")), args.sources))
     sources = find_sources(args.sources[len(others) :], args.out)
     if not sources:
-        raise InputError("name an image or a folder after the checkpoints")
+        raise InputError("name an image, a video or a folder after the models")
     threshold = SCORE_THR if args.score_thr is None else args.score_thr
     options.import_modules(args)
     reuse_freed_memory()
     viewers = {model: open_model(model, threshold) for model in [args.model, *others]}
-    outcome = predict_files(viewers, sources, args.out, draw)
-    if outcome.done:
-        for model in viewers:
-            labels = (row["label"] for row in outcome.rows if row.get("model", model) == model)
-            found = ", ".join(f"{count} {name}" for name, count in Counter(labels).most_common())
-            print(f"{model} found {found or 'nothing'} at a score of {threshold} or more")
-        print(f"The results of {len(outcome.done)} images are in {args.out}")
+    patience = RECONNECT_S if args.reconnect is None else args.reconnect
+    outcome = predict_sources(viewers, sources, args.out, draw, args.max_frames, patience)
+    for model, counts in outcome.found.items():
+        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        print(f"{model} found {found or 'nothing'} at a score of {threshold} or more")
+    for stream in outcome.streams:
+        print(f"{stream.name}: {stream.dropped} frames dropped, {stream.reconnects} reconnections")
+    if outcome.frames:
+        unit = "frame" if any(source.moves for source in sources) else "image"
+        print(
+            f"The results of {outcome.frames} {unit}{'s' * (outcome.frames > 1)} are in {args.out}"
+        )
+    if outcome.interrupted and not outcome.streams:  # it is how a stream's run ends
+        raise KeyboardInterrupt
     if outcome.skipped:
         raise InputError(f"{len(outcome.skipped)} could not be read: {some_of(outcome.skipped)}")

@@ -1,5 +1,6 @@
 """Writing that never leaves half a file."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -30,3 +31,33 @@ def write_json(path: str | os.PathLike[str], value: Any) -> None:
     """Writes `value` as JSON, atomically."""
     with atomic_write(path) as file:
         file.write(json.dumps(value).encode())
+
+
+class GrowingJsonList:
+    """A JSON list on disk that is whole after each addition. The first replaces an older file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file: BinaryIO | None = None
+        self._end = 1  # where the closing bracket is
+
+    def extend(self, items: list[Any]) -> None:
+        """Appends the items. If the disk is full, the list stays as it was."""
+        if self._file is None:
+            write_json(self.path, [])
+            self._file = self.path.open("r+b", buffering=0)
+        if not items:
+            return
+        text = (",\n" if self._end > 1 else "").encode() + json.dumps(items)[1:].encode()
+        self._file.seek(self._end)
+        if self._file.write(text) != len(text):
+            self._file.seek(self._end)
+            self._file.write(b"]")
+            self._file.truncate()
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path))
+        self._end += len(text) - 1
+
+    def close(self) -> None:
+        """Lets go of the file."""
+        if self._file is not None:
+            self._file.close()

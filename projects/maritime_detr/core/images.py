@@ -12,7 +12,7 @@ from .errors import InputError
 from .files import atomic_write
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
-_DRAWING_MARK = b"drawn by maritime-detr"
+DRAWING_MARK = b"drawn by maritime-detr"
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
@@ -52,13 +52,13 @@ def write_drawing(path: Path, image: np.ndarray) -> None:
     """Saves a BGR array as a JPEG that `is_drawing` will know."""
     picture = Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
     with atomic_write(path) as file:
-        picture.save(file, "JPEG", quality=92, comment=_DRAWING_MARK)
+        picture.save(file, "JPEG", quality=92, comment=DRAWING_MARK)
 
 
 def is_drawing(path: Path) -> bool:
     """Whether we wrote this file, and so may replace it."""
     with path.open("rb") as file:
-        return _DRAWING_MARK in file.read(256)
+        return DRAWING_MARK in file.read(2048)
 
 
 def as_bgr(image: ImageLike) -> np.ndarray:

@@ -12,7 +12,7 @@ from mmengine.runner import Runner
 from ..core.errors import InputError
 from ..core.scale import ScaleRule
 from ..models import SearchDetector
-from ..models.fold import fold
+from ..models.fold import streamline
 from ..registry import HOOKS
 from ..runtime.calibration import calibrate, describe
 from ..runtime.search import Calibration
@@ -59,7 +59,7 @@ class SearchHook(Hook):
             if (step := checkpoint["meta"]["iter"]) not in by_step:
                 model = revert_sync_batchnorm(copy.deepcopy(_detector(runner)))
                 model.load_state_dict(checkpoint["state_dict"])
-                fold(model)
+                streamline(model)
                 by_step[step] = calibrate(model.search, records)
                 runner.logger.info(f"{path.name}: {describe(by_step[step], len(records))}")
             checkpoint["state_dict"]["calibration"] = torch.tensor(by_step[step])

@@ -1,12 +1,14 @@
 """Chooses the reader for a data set's folder."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
 from . import afo, coco, visdrone, yolo
+from .check import find_faults, refuse_fatal
 from .records import LabelSet, Splits
 
 
@@ -59,3 +61,16 @@ def read_split(root: str | os.PathLike[str], split: str, layout: str = "auto") -
     if split not in splits:
         raise InputError(missing_split(root, split, name))
     return splits[split]()
+
+
+def read_for_classes(root: str | os.PathLike[str], split: str, classes: Sequence[str]) -> LabelSet:
+    """A usable split, numbered by a checkpoint's classes, of which it may lack some."""
+    labels = read_split(root, split)
+    absent = tuple(name for name in classes if name not in labels.classes)
+    labels = replace(
+        labels,
+        classes=labels.classes + absent,
+        category_ids=labels.category_ids + (-1,) * len(absent),
+    ).with_classes(classes, "the checkpoint was not trained on those")
+    refuse_fatal(find_faults(labels), f"the {split} split")
+    return labels

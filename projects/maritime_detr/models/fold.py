@@ -23,3 +23,15 @@ def fold(module: nn.Module) -> None:
         module.norm_name, module.with_norm = None, False
     if callable(own_fold := getattr(module, "fold", None)):
         own_fold()
+
+
+@torch.no_grad()
+def streamline(model: nn.Module) -> None:
+    """Folds, then lets each of our parts rewrite itself by algebra, in place.
+
+    A subclass from elsewhere may be wired otherwise, and is only folded.
+    """
+    fold(model)
+    for module in list(model.modules()):
+        if type(module).__module__.startswith(__package__) and hasattr(module, "streamline"):
+            module.streamline()

@@ -36,7 +36,7 @@ class Scout(nn.Sequential):
         )
         assert last.bias is not None
         nn.init.constant_(last.bias, math.log(_PRIOR))
-        self.loss_weight = loss_weight
+        self.loss_weight, self.stride = loss_weight, 2 * 2 ** len(widths)
 
     def loss(self, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         """Cross-entropy against a Gaussian on each object. It never waits for the device."""

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from mmdet.models.detectors import SingleStageDetector
 from mmdet.registry import MODELS as MMDET_MODELS
 from mmdet.structures import SampleList
-from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmdet.utils import ConfigType, OptConfigType
 from mmengine.model import BaseDataPreprocessor
 from mmengine.structures import InstanceData
@@ -18,12 +16,9 @@ from torch import Tensor
 
 from ..core.scale import ScaleRule
 from ..registry import MODELS
-from ..runtime.search import Calibration, Search
-from ..runtime.windows import BLOCK
+from ..runtime.search import Calibration, Search, batch_pixels
 from .heads.targets import Targets
-
-_BATCH_PIXELS = {"cpu": 2**19}  # more would leave the caches; elsewhere, more is faster
-_ACCELERATOR_BATCH_PIXELS = 2**22
+from .networks import ScoutNetwork, WindowNetwork
 
 
 @MODELS.register_module()
@@ -117,17 +112,11 @@ class SearchDetector(SingleStageDetector):
     @property
     def batch_pixels(self) -> int:
         """See `runtime.search.Engine`, as for the next two."""
-        return _BATCH_PIXELS.get(self.scale_rule.device.type, _ACCELERATOR_BATCH_PIXELS)
+        return batch_pixels(self.scale_rule.is_cpu)
 
-    @torch.no_grad()
     def detect_windows(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits, boxes = self._forward(self.data_preprocessor.as_input(torch.from_numpy(rgb)))
-        xyxy = bbox_cxcywh_to_xyxy(boxes) * boxes.new_tensor(rgb.shape[2:0:-1] * 2)
-        return xyxy.cpu().numpy(), logits.sigmoid().cpu().numpy()
+        xyxy, scores = WindowNetwork(self).on_array(rgb)
+        return xyxy, scores
 
-    @torch.no_grad()
     def scout_windows(self, rgb: np.ndarray) -> np.ndarray:
-        assert self.scout is not None
-        logits = self.scout(self.data_preprocessor.as_input(torch.from_numpy(rgb))).float()
-        cells = logits.shape[2] * BLOCK // rgb.shape[1]
-        return F.max_pool2d(logits, cells)[:, 0].sigmoid().cpu().numpy()
+        return ScoutNetwork(self).on_array(rgb)[0]

@@ -1,9 +1,10 @@
-"""Detects in many files, decoding and drawing while the network runs."""
+"""Detects in many sources, drawing and writing while the network runs."""
 
 import sys
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -15,11 +16,14 @@ from tqdm import tqdm
 from ..analysis.drawing import draw_detections, overlay_heat, side_by_side
 from ..core.detections import Detections
 from ..core.errors import InputError
-from ..core.files import write_json
-from ..core.images import read_image, write_drawing
+from ..core.files import GrowingJsonList
+from ..core.images import write_drawing
+from .feed import feed
+from .live import RECONNECT_S, LiveStream
 from .sources import Source
+from .video import Frame, VideoWriter
 
-_IN_FLIGHT = 4  # images being decoded, and as many being drawn
+_BEHIND = 3  # frames that may wait to be drawn
 
 
 class View(NamedTuple):
@@ -34,70 +38,126 @@ Viewer = Callable[[np.ndarray], View]
 
 @dataclass
 class Outcome:
-    """The `rows` of `detections.json`, and the inputs that were done and skipped."""
+    """What a run has done so far.
 
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    done: list[Path] = field(default_factory=list)
-    skipped: list[Path] = field(default_factory=list)
+    Attributes:
+        found: For each model, how many detections of each class.
+        skipped: The sources that could not be read, or not all of them.
+    """
 
-
-def _decode_ahead(
-    pool: ThreadPoolExecutor, sources: Sequence[Source]
-) -> Iterator[tuple[Source, Future[np.ndarray]]]:
-    jobs = ((source, pool.submit(read_image, source.path)) for source in sources)
-    queue = deque(islice(jobs, _IN_FLIGHT))
-    while queue:
-        yield queue.popleft()
-        queue.extend(islice(jobs, 1))
+    found: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    frames: int = 0
+    skipped: list[Source] = field(default_factory=list)
+    streams: list[LiveStream] = field(default_factory=list)
+    interrupted: bool = False
 
 
-def _rows(source: Path, found: Detections) -> Iterator[dict[str, Any]]:
+def _tell(message: str) -> None:
+    tqdm.write(message, sys.stderr)
+
+
+def _rows(source: Source, frame: Frame, found: Detections) -> Iterator[dict[str, Any]]:
+    where: dict[str, Any] = {"source": str(source), "frame": frame.number}
+    if frame.time_s is not None:
+        where["time_s"] = round(frame.time_s, 3)
     boxes, scores = found.xyxy.astype(float).round(2), found.scores.astype(float).round(5)
     for label, score, xyxy in zip(found.names, scores.tolist(), boxes.tolist(), strict=True):
-        yield {"source": str(source), "frame": 0, "label": label, "score": score, "xyxy": xyxy}
+        yield where | {"label": label, "score": score, "xyxy": xyxy}
 
 
-def _save_drawing(path: Path, image: np.ndarray, views: Mapping[str, View]) -> None:
+def _drawing(image: np.ndarray, views: Mapping[str, View]) -> np.ndarray:
     panels = {"input": image} if any(view.heat is not None for view in views.values()) else {}
     for model, (found, heat) in views.items():
         panels[model] = draw_detections(image if heat is None else overlay_heat(image, heat), found)
-    write_drawing(path, side_by_side(panels) if len(panels) > 1 else panels.popitem()[1])
+    return side_by_side(panels) if len(panels) > 1 else panels.popitem()[1]
 
 
-def predict_files(
+class _Drawings:
+    """Draws and saves in the background: photos side by side, and a video's frames in order."""
+
+    def __init__(self) -> None:
+        self._photos, self._frames = ThreadPoolExecutor(_BEHIND), ThreadPoolExecutor(1)
+        self._jobs: deque[Future[None]] = deque()
+        self._video: VideoWriter | None = None
+
+    def add(self, source: Source, frame: Frame, views: Mapping[str, View]) -> None:
+        pool = self._frames if source.moves else self._photos
+        self._jobs.append(pool.submit(self._save, source, frame, views))
+        if len(self._jobs) > _BEHIND:
+            self._jobs.popleft().result()
+
+    def _save(self, source: Source, frame: Frame, views: Mapping[str, View]) -> None:
+        drawing = _drawing(frame.image, views)
+        if not source.moves:
+            return write_drawing(source.output, drawing)
+        if self._video is None or self._video.path != source.output:
+            self._close_video()
+            self._video = VideoWriter(source.output)
+        self._video.write(frame._replace(image=drawing))
+
+    def _close_video(self) -> None:
+        if self._video:
+            self._video.close()
+
+    def close(self) -> None:
+        with self._photos, self._frames:
+            self._jobs.append(self._frames.submit(self._close_video))
+        for job in self._jobs:
+            job.result()
+
+
+def _readable(source: Source, frames: Iterator[Frame], outcome: Outcome) -> Iterator[Frame]:
+    try:
+        yield from frames
+    except InputError as error:
+        if isinstance(source.origin, str):  # a stream is the only source
+            raise
+        _tell(f"skipped: {error}")
+        outcome.skipped.append(source)
+
+
+def predict_sources(
     viewers: Mapping[str, Viewer],
     sources: Sequence[Source],
     out_dir: Path,
     draw: bool = True,
+    max_frames: int | None = None,
+    reconnect_s: float = RECONNECT_S,
 ) -> Outcome:
-    """Writes `detections.json` and the drawings. What was found is kept if the run is cut short."""
+    """Writes `detections.json` and the drawings as it goes, so that no stop loses them.
+
+    Args:
+        max_frames: Of each video or stream.
+    """
     outcome = Outcome()
     out_dir.mkdir(parents=True, exist_ok=True)
-    drawings: deque[Future[None]] = deque()
-    try:
-        with ThreadPoolExecutor(_IN_FLIGHT) as pool:
-            jobs = _decode_ahead(pool, sources)
-            for source, decoded in tqdm(jobs, total=len(sources), unit="image", disable=None):
-                try:
-                    image = decoded.result()
-                except InputError as error:
-                    tqdm.write(f"skipped: {error}", sys.stderr)
-                    outcome.skipped.append(source.path)
-                    continue
-                views = {model: view(image) for model, view in viewers.items()}
-                for model, (found, _) in views.items():
-                    if found.saturated:
-                        tqdm.write(f"{source.path}: saturated; objects may be missing", sys.stderr)
-                    which = {"model": model} if len(views) > 1 else {}
-                    outcome.rows += (which | row for row in _rows(source.path, found))
-                outcome.done.append(source.path)
-                if draw:
-                    drawings.append(pool.submit(_save_drawing, source.output, image, views))
-                if len(drawings) > _IN_FLIGHT:
-                    drawings.popleft().result()
-            for drawing in drawings:
-                drawing.result()
-    finally:
-        if outcome.done:
-            write_json(out_dir / "detections.json", outcome.rows)
+
+    def connect(address: str) -> LiveStream:
+        outcome.streams.append(LiveStream(address, reconnect_s, _tell))
+        return outcome.streams[-1]
+
+    with ExitStack() as stack:
+        rows = stack.enter_context(closing(GrowingJsonList(out_dir / "detections.json")))
+        drawings = stack.enter_context(closing(_Drawings()))
+        total = None if any(source.moves for source in sources) else len(sources)
+        progress = stack.enter_context(tqdm(total=total, unit=" frames", disable=None))
+        try:
+            for source, frames in stack.enter_context(closing(feed(sources, connect))):
+                warned = False
+                for frame in islice(_readable(source, frames, outcome), max_frames):
+                    views = {model: view(frame.image) for model, view in viewers.items()}
+                    for model, (found, _) in views.items():
+                        which = {"model": model} if len(views) > 1 else {}
+                        rows.extend([which | row for row in _rows(source, frame, found)])
+                        outcome.found[model].update(found.names)
+                        if found.saturated and not warned:
+                            at = f", first in frame {frame.number}" if source.moves else ""
+                            _tell(f"{source}: saturated{at}; objects may be missing")
+                            warned = True
+                    outcome.frames += 1
+                    progress.update()
+                    if draw:
+                        drawings.add(source, frame, views)
+        except KeyboardInterrupt:
+            outcome.interrupted = True
     return outcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -24,6 +24,11 @@ _CROWD_WINDOW = 512
 _LEAST_KEPT = 0.99
 _LEAST_OBJECTS = 100  # fewer cannot show 99%
 _MOST_SEARCHED = 0.8  # with more, the scout costs about what it saves
+
+
+def batch_pixels(on_cpu: bool) -> int:
+    """For an `Engine`. On a CPU more would leave the caches; elsewhere, more is faster."""
+    return 2**19 if on_cpu else 2**22
 
 
 class Engine(Protocol):
@@ -101,6 +106,18 @@ class Search:
                 "this model is not calibrated for sparse search; run maritime-detr calibrate, "
                 "or search in full"
             )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As plain data, all that a model says about its search."""
+        plain = {name: getattr(self, name) for name in ("crop", "window", "patch", "mode", "scale")}
+        return plain | {"rule": self.rule._asdict(), "calibration": self.calibration._asdict()}
+
+    @classmethod
+    def from_settings(cls, engine: Engine, settings: dict[str, Any]) -> "Search":
+        """The inverse of `settings`."""
+        rule, calibration = ScaleRule(**settings["rule"]), Calibration(**settings["calibration"])
+        return cls(engine, **settings | {"rule": rule, "calibration": calibration})
 
     @property
     def is_sparse(self) -> bool:

@@ -1,4 +1,4 @@
-"""Expands what the user named into images, each with an output name of its own."""
+"""Expands what the user named into images, videos and streams, each with an output of its own."""
 
 import os
 import warnings
@@ -8,53 +8,78 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError, some_of
-from ..core.images import IMAGE_SUFFIXES, files_under, is_drawing, is_image
+from ..core.images import IMAGE_SUFFIXES, files_under, is_drawing
+from .live import is_address, without_secrets
+from .video import VIDEO_SUFFIXES
 
-_OTHER_FOOTAGE = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".mp4", ".mov", ".avi", ".mkv"}
+_READ = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_OTHER_FOOTAGE = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".flv", ".3gp", ".h264"}
 
 
 class Source(NamedTuple):
-    """An image, and the path for its drawing."""
+    """A file's path or a stream's address, and the path for its drawing."""
 
-    path: Path
+    origin: Path | str
     output: Path
 
+    @property
+    def moves(self) -> bool:
+        """Whether it is a video or a stream."""
+        return _moves(self.origin)
 
-def _images_in(folder: Path, out: Path) -> list[Path]:
-    """The folder's images, less the drawings that an earlier run left in `out`."""
-    files = list(files_under(folder))
+    def __str__(self) -> str:
+        return without_secrets(self.origin) if isinstance(self.origin, str) else str(self.origin)
+
+
+def _moves(origin: Path | str) -> bool:
+    return isinstance(origin, str) or origin.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _footage_in(folder: Path, out: Path) -> list[Path]:
+    """The folder's images and videos, less the drawings that an earlier run left in `out`."""
+    files = [path for path in files_under(folder) if not path.name.startswith(".")]
     if unread := [path for path in files if path.suffix.lower() in _OTHER_FOOTAGE]:
         warnings.warn(f"not searched, as their format is not read: {some_of(unread)}", stacklevel=3)
-    images = [path for path in files if is_image(path)]
-    return [p for p in images if not (p.resolve().is_relative_to(out) and is_drawing(p))]
+    footage = [path for path in files if path.suffix.lower() in _READ]
+    return [p for p in footage if not (p.resolve().is_relative_to(out) and is_drawing(p))]
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]], out_dir: Path) -> list[Source]:
-    """The named files and every image under the named folders, whose subfolders are mirrored."""
+    """The named files and streams, and all under the named folders, whose layout is mirrored."""
     out = out_dir.resolve()
-    images: dict[Path, Path] = {}
-    for named in map(Path, names):
-        if named.is_dir():
-            found = {path: path.relative_to(named) for path in _images_in(named, out)}
-            if not found:
-                raise InputError(f"{named} holds no image ({', '.join(sorted(IMAGE_SUFFIXES))})")
-            images |= found
+    origins: dict[Path | str, Path] = {}
+    for name in names:
+        if is_address(name):
+            origins[str(name)] = Path("stream")
+        elif (named := Path(name)).is_dir():
+            if not (found := _footage_in(named, out)):
+                raise InputError(f"{named} holds no image or video ({', '.join(sorted(_READ))})")
+            origins.update((path, path.relative_to(named)) for path in found)
         elif named.exists():
-            images[named] = Path(named.name)
+            origins[named] = Path(named.name)
+        elif "://" in str(name):
+            raise InputError(f"only rtsp:// addresses are read, not {without_secrets(str(name))}")
         else:
-            raise InputError(f"no image or folder at {named}")
+            raise InputError(f"no image, video or folder at {named}")
+    if len(origins) > 1 and any(isinstance(origin, str) for origin in origins):
+        raise InputError("a stream does not wait for other sources; give it a command of its own")
 
-    inputs = {str(path.resolve()).lower() for path in images}
+    files = {origin: origin.resolve() for origin in origins if isinstance(origin, Path)}
+    inputs = {str(path).lower() for path in files.values()}
     used: set[str] = set()  # in lower case, as some file systems compare names
     sources = []
-    for path, relative in images.items():
+    for origin, relative in origins.items():
+        suffix = ".mp4" if _moves(origin) else ".jpg"
         stems = (f"{relative.stem}_{n}" if n > 1 else relative.stem for n in count(1))
-        outputs = (relative.with_name(f"{stem}.jpg") for stem in stems)
-        output = next(output for output in outputs if str(output).lower() not in used)
-        if str(out / output).lower() in inputs or (out / output).parent == path.resolve().parent:
-            raise InputError(f"--out {out_dir} holds the input {path}; choose another folder")
+        outputs = (relative.with_name(stem + suffix) for stem in stems)
+        if isinstance(origin, str):  # an earlier flight cannot be drawn again
+            output = next(output for output in outputs if not (out / output).exists())
+        else:
+            output = next(output for output in outputs if str(output).lower() not in used)
+            if str(out / output).lower() in inputs or (out / output).parent == files[origin].parent:
+                raise InputError(f"--out {out_dir} holds the input {origin}; choose another folder")
         if (out / output).exists() and not is_drawing(out / output):
             raise InputError(f"{out_dir / output} would be overwritten; choose another --out")
         used.add(str(output).lower())
-        sources.append(Source(path, out_dir / output))
+        sources.append(Source(origin, out_dir / output))
     return sources

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from mmdet.utils import OptMultiConfig
 from mmengine.model import BaseModule
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ...registry import MODELS
 from .freezing import apply_freezing
@@ -50,7 +51,9 @@ class StarBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         local = self.dwconv(x)
-        return x + self.dwconv2(self.g(F.relu6(self.f1(local)) * self.f2(local)))
+        return x + self.dwconv2(
+            self.g(F.relu6(self.f1(local), inplace=not self.training) * self.f2(local))
+        )
 
 
 @MODELS.register_module()
@@ -98,6 +101,13 @@ class StarNet(BaseModule):
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return tuple(maps[stage + 1] for stage in self.out_indices)
+
+    def streamline(self) -> None:
+        """Merges each batch norm into the convolution before it, which the papers' count does not."""
+        for unit in list(self.modules()):
+            if isinstance(getattr(unit, "bn", None), nn.BatchNorm2d):
+                unit.conv = fuse_conv_bn_eval(unit.conv, unit.bn)
+                del unit.bn
 
     def train(self, mode: bool = True) -> "StarNet":
         super().train(mode)

@@ -10,7 +10,7 @@ from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig, reduce_mean
 from mmengine.model import BaseModule, ModuleList
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...registry import MODELS
 from ..layers.conv import BN, CBS
@@ -144,6 +144,15 @@ class RTDETRHead(BaseModule):
                 self.denoising.num_classes = self.denoising.class_embed.padding_idx = len(bias)
         super()._load_from_state_dict(state, prefix, *args)
 
+    def streamline(self) -> None:
+        """Composes the input projections with the selection's and the decoder's own."""
+        projections = [getattr(projection, "affine", None) for projection in self.projs]
+        if all(projections):
+            self.selection.absorb(projections)
+            for layer in self.decoder.layers:
+                layer.cross_attn.absorb(projections)
+            self.projs = ModuleList(nn.Identity() for _ in projections)
+
     def _project(self, maps: Sequence[Tensor]) -> list[Tensor]:
         """Each level as (B, H, W, C), which costs no copy in channels-last."""
         if len(maps) != len(self.projs):
@@ -231,7 +240,7 @@ class RTDETRHead(BaseModule):
             scores, labels = logits.max(-1)
             scores, queries = scores.topk(min(self.test_cfg["max_per_img"], scores.shape[1]))
             labels = labels.gather(1, queries)
-        xyxy = bbox_cxcywh_to_xyxy(boxes.take_along_dim(queries[..., None], 1))
+        xyxy = bbox_cxcywh_to_xyxy(boxes.gather(1, queries[..., None].expand(-1, -1, 4)))
         return xyxy, scores.sigmoid(), labels
 
     def predict(

@@ -1,5 +1,6 @@
 """Query selection: the most confident encoder positions become the decoder's queries."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..layers.parts import Affine
 from .geometry import FrameGeometry
 from .predictors import Predictor
 
@@ -35,6 +37,20 @@ def repeats(scores: Tensor, boxes: Tensor, size_hw: Sequence[int]) -> Tensor:
     reach = _SAME_OBJECT * around[:, :, 3:].minimum(planes[:, 3:])
     slack = (reach - (around[:, :, 1:3] - planes[:, 1:3]).abs()).amin(2)
     return slack.minimum(around[:, :, 0] - planes[:, 0]).amax(0).flatten(1) > 0
+
+
+def _take(levels: Sequence[Tensor], chosen: Tensor) -> Tensor:
+    """The (B, Q) chosen rows of the (B, N, C) levels' concatenation, without making that."""
+    taken, index = None, chosen[..., None]
+    for level in levels:
+        own = index.clamp(0, level.shape[1] - 1).expand(-1, -1, level.shape[2])
+        rows = level.gather(1, own)
+        taken, index = (
+            rows if taken is None else rows.where(index >= 0, taken),
+            index - level.shape[1],
+        )
+    assert taken is not None
+    return taken
 
 
 class QuerySelection(nn.Module):
@@ -67,35 +83,44 @@ class QuerySelection(nn.Module):
         linear = nn.Linear(embed_dims, embed_dims)
         nn.init.xavier_uniform_(linear.weight)
         self.embed = nn.Sequential(linear, nn.LayerNorm(embed_dims))
+        self.level_embeds = nn.ModuleList()
         self.predictor = Predictor(embed_dims, num_classes)
+
+    def absorb(self, projections: Sequence[Affine]) -> None:
+        """From now on, takes each level as it is before its projection."""
+        self.level_embeds = nn.ModuleList(copy.deepcopy(self.embed) for _ in projections)
+        for projection, embed in zip(projections, self.level_embeds, strict=True):
+            projection.precede(embed[0])
 
     def forward(self, levels: Sequence[Tensor]) -> Proposals:
         """Each level is (B, H, W, C)."""
         levels = self.geometry.proposing(levels)
-        memory = torch.cat([level.flatten(1, 2) for level in levels], 1)
+        memory = [level.flatten(1, 2) for level in levels]
+        embeds = self.level_embeds or [self.embed] * len(levels)
         anchors, valid = self.geometry.anchors(levels, self.anchor_size)
-        if valid is not None:
-            memory = memory * valid
+        # A position that is not to be used counts as all zeros.
+        blank = self.embed[1](self.embed[0].bias)
 
-        recompute, dense_boxes = torch.is_grad_enabled() and not self.dense, None
-        with torch.set_grad_enabled(torch.is_grad_enabled() and self.dense):
-            features = self.embed(memory)
-            dense_logits = self.predictor.logits(features)
+        recompute = torch.is_grad_enabled() and not self.dense and not self.level_embeds
+        dense_boxes = None
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not recompute):
+            features = [embed(tokens) for embed, tokens in zip(embeds, memory, strict=False)]
+            dense_logits = torch.cat([self.predictor.logits(x) for x in features], 1)
+            if valid is not None:
+                dense_logits = dense_logits.where(valid, self.predictor.logits(blank))
             if self.dense_boxes:
-                deltas = self.predictor.deltas(features, exact=False)
+                deltas = torch.cat([self.predictor.deltas(x, exact=False) for x in features], 1)
                 dense_boxes = self.geometry.propose(anchors, deltas)
         ranking = dense_logits.detach().amax(-1)
         if self.distinct and dense_boxes is not None:
             ranking = ranking - _DEMOTION * repeats(ranking, dense_boxes, levels[0].shape[1:3])
-        count = min(self.num_queries, max(1, len(anchors) // self.cells_per_query))
-        chosen = ranking.topk(count).indices
-        index = chosen[..., None]
-        if recompute:
-            content = self.embed(memory.take_along_dim(index, 1))
-        else:
-            content = features.take_along_dim(index, 1)
+        most = torch.sym_max(1, anchors.shape[0] // self.cells_per_query)
+        chosen = ranking.topk(torch.sym_min(self.num_queries, most)).indices
+        content = self.embed(_take(memory, chosen)) if recompute else _take(features, chosen)
+        if valid is not None:
+            content = content.where(valid[chosen], blank)
         if dense_boxes is None:
             boxes = self.geometry.propose(anchors[chosen], self.predictor.deltas(content))
         else:
-            boxes = dense_boxes.take_along_dim(index, 1)
+            boxes = _take([dense_boxes], chosen)
         return Proposals(content, self.predictor.logits(content), boxes, dense_logits, dense_boxes)

@@ -1,11 +1,14 @@
 """Multi-head self-attention and multi-scale deformable attention, on (B, N, C) tokens."""
 
+import copy
 import math
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from .parts import Affine
 
 
 def check_heads(embed_dims: int, num_heads: int) -> None:
@@ -52,6 +55,7 @@ class DeformableAttention(nn.Module):
         self.sampling_offsets = nn.Linear(embed_dims, math.prod(self.layout) * 2)
         self.attention_weights = nn.Linear(embed_dims, math.prod(self.layout))
         self.value_proj = nn.Linear(embed_dims, embed_dims)
+        self.level_projs = nn.ModuleList()
         self.output_proj = nn.Linear(embed_dims, embed_dims)
 
         for linear in self.value_proj, self.output_proj:
@@ -67,6 +71,12 @@ class DeformableAttention(nn.Module):
         offsets = rays[:, None, None] * torch.arange(1, num_points + 1)[:, None]
         self.sampling_offsets.bias.data.copy_(offsets.expand(*self.layout, 2).flatten())
 
+    def absorb(self, projections: Sequence[Affine]) -> None:
+        """From now on, takes each level as it is before its projection."""
+        self.level_projs = nn.ModuleList(copy.deepcopy(self.value_proj) for _ in projections)
+        for projection, linear in zip(projections, self.level_projs, strict=True):
+            projection.precede(linear)
+
     def forward(self, queries: Tensor, boxes: Tensor, memory: Sequence[Tensor]) -> Tensor:
         """`boxes` is (B, Q, 4) in fp32, and `memory` holds each level as (B, H, W, C)."""
         batch, count, _ = queries.shape
@@ -80,9 +90,12 @@ class DeformableAttention(nn.Module):
         weights = weights.reshape(batch * heads, 1, count, levels, points)
 
         read = []
-        for level, grid, weight in zip(memory, grids.unbind(2), weights.unbind(3), strict=True):
+        linears = self.level_projs or [self.value_proj] * levels
+        for level, linear, grid, weight in zip(
+            memory, linears, grids.unbind(2), weights.unbind(3), strict=True
+        ):
             # One copy widens the values and splits the heads, with a point's channels adjacent.
-            value = self.value_proj(level).unflatten(3, (heads, -1)).movedim(3, 1)
+            value = linear(level).unflatten(3, (heads, -1)).movedim(3, 1)
             value = value.to(grid.dtype, memory_format=torch.contiguous_format)
             value = value.flatten(0, 1).permute(0, 3, 1, 2)
             read.append((F.grid_sample(value, grid, align_corners=False) * weight).sum(-1))

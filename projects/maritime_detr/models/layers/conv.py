@@ -7,6 +7,8 @@ from mmcv.cnn import ConvModule
 from mmdet.utils import OptConfigType
 from torch import Tensor
 
+from .parts import Affine, Parts
+
 BN = {"type": "BN"}
 SILU = {"type": "SiLU"}
 RELU = {"type": "ReLU"}
@@ -40,7 +42,17 @@ class CBS(ConvModule):
             **{"padding": dilation * (kernel_size - 1) // 2, **kwargs},
         )
 
-    def forward(self, x: Tensor) -> Tensor:
+    @property
+    def affine(self) -> Affine | None:
+        """What a projection computes, if its norm has been folded away."""
+        return None if self.with_norm or self.with_activation else Affine.of(self.conv)
+
+    def forward(self, x: Tensor | Parts) -> Tensor:
+        """Only a 1x1 convolution takes `Parts`."""
+        if isinstance(x, Parts):
+            out = x.convolve(self.conv)
+            out = self.norm(out) if self.with_norm else out
+            return self.activate(out) if self.with_activation else out
         out = super().forward(x)
         if out.requires_grad and out.is_cpu and not self.with_activation:
             # A concatenation hands back a slice, on which batch norm is several times slower.

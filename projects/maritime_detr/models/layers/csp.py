@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ...registry import MODELS
 from .conv import BN, CBS, SILU
+from .parts import Parts
 
 
 @MODELS.register_module()
@@ -69,7 +70,7 @@ class RepC3(nn.Module):
         self.units = nn.Sequential(*(RepUnit(half, norm_cfg, act_cfg) for _ in range(num_blocks)))
         self.out = cbs(half, out_channels)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor | Parts) -> Tensor:
         return self.out(self.units(self.main(x)) + self.short(x))
 
 
@@ -100,7 +101,13 @@ class DilatedCSP(nn.Module):
         self.merge = cbs(sum(widths.values()), half)
         self.out = cbs(2 * half, out_channels)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor | Parts) -> Tensor:
         main = self.main(x)
         main = self.merge(torch.cat([branch(main) for branch in self.branches], 1))
         return self.out(torch.cat([main, self.short(x)], 1))
+
+
+def entries(block: nn.Module) -> list[nn.Conv2d]:
+    """The 1x1 convolutions that alone read a block's input; none for a block from elsewhere."""
+    names = {ConvFusion: ["0"], RepC3: ["main", "short"], DilatedCSP: ["main", "short"]}
+    return [block.get_submodule(name).conv for name in names.get(type(block), [])]

@@ -9,16 +9,7 @@ from torch import Tensor, nn
 
 from ...registry import MODELS
 from .conv import BN, CBS, SILU
-
-
-def resize_like(x: Tensor, neighbour: Tensor) -> Tensor:
-    """Nearest-neighbour resize to the neighbour's real size, which odd inputs make irregular."""
-    size = neighbour.shape[2:]
-    if x.shape[2:] == size:
-        return x
-    # CUDA's autocast would widen the copy to fp32, and with it the concatenation that follows.
-    with torch.autocast(x.device.type, enabled=False):
-        return F.interpolate(x, size=size, mode="nearest")
+from .parts import Parts
 
 
 @MODELS.register_module()
@@ -43,7 +34,11 @@ class _GatedResample(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         gate = F.hardsigmoid(self.gate(x.mean((2, 3), keepdim=True)))
-        return self.out(torch.cat([self.learned(x), self.fixed(x)], 1) * gate)
+        learned, fixed = self.learned(x), self.fixed(x)
+        if fixed.shape[2:] == learned.shape[2:]:
+            return self.out(torch.cat([learned, fixed], 1) * gate)
+        first, second = gate.split([learned.shape[1], fixed.shape[1]], 1)
+        return self.out(Parts([learned * first, fixed * second], learned))
 
 
 @MODELS.register_module(name=["AttentionDownsample", "PAD"])
@@ -68,3 +63,7 @@ class AttentionUpsample(_GatedResample):
         cbs = partial(CBS, norm_cfg=norm_cfg, act_cfg=act_cfg)
         learned = cbs(channels, channels // 2, 2, stride=2, conv_cfg={"type": "deconv"})
         super().__init__(channels, learned, nn.Upsample(scale_factor=2), cbs)
+
+    def streamline(self) -> None:
+        """Leaves the fixed branch at the coarse size until its last convolution is done."""
+        self.fixed[0] = nn.Identity()

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
 from mmcv.cnn import build_norm_layer
 from mmdet.utils import OptConfigType
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ...registry import MODELS
 from .conv import BN, CBS, SILU
-from .resample import resize_like
+from .parts import Parts, resize_like
 
 
 @MODELS.register_module()
@@ -19,8 +21,12 @@ class TFE(nn.Module):
     """Triple feature encoding: three neighbouring levels, concatenated at the middle one's size."""
 
     def forward(self, large: Tensor, middle: Tensor, small: Tensor) -> Tensor:
+        return self.parts(large, middle, small).joined()
+
+    def parts(self, large: Tensor, middle: Tensor, small: Tensor) -> Parts:
+        """The same, not yet concatenated."""
         large = F.max_pool2d(large, 2, ceil_mode=True) + F.avg_pool2d(large, 2, ceil_mode=True)
-        return torch.cat([resize_like(large, middle), middle, resize_like(small, middle)], 1)
+        return Parts([large, middle, small], middle)
 
 
 @MODELS.register_module()
@@ -52,7 +58,19 @@ class SSFF(nn.Module):
         self.norm = build_norm_layer(norm_cfg, out_channels)[1] if norm_cfg else nn.Identity()
 
     def forward(self, *levels: Tensor) -> Tensor:
-        maps = [resize_like(f(x), levels[0]) for f, x in zip(self.inputs, levels, strict=True)]
-        scales = self.norm(self.conv(torch.cat(maps))).unflatten(0, (len(maps), -1))
-        # The activation commutes with the maximum.
-        return F.leaky_relu(reduce(torch.maximum, scales.unbind()), 0.1)
+        maps = [f(x) for f, x in zip(self.inputs, levels, strict=True)]
+        if self.norm is None:
+            maps = [self.conv(x) for x in maps]
+        else:
+            stacked = torch.cat([resize_like(x, levels[0]) for x in maps])
+            maps = list(self.norm(self.conv(stacked)).unflatten(0, (len(maps), -1)).unbind())
+        # Resizing step by step picks the same pixels only where each step is a doubling.
+        if any(a.shape[i] != 2 * b.shape[i] for a, b in pairwise(maps) for i in (2, 3)):
+            maps = [resize_like(x, levels[0]) for x in maps]
+        top = reduce(lambda coarser, x: x.maximum(resize_like(coarser, x)), reversed(maps))
+        return F.leaky_relu(top, 0.1, inplace=self.norm is None)  # it commutes with the maximum
+
+    def streamline(self) -> None:
+        """With its norm in the convolution, each level is mapped at its own size."""
+        if isinstance(self.norm, nn.BatchNorm2d):
+            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), None

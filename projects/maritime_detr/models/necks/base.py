@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-import torch
 from mmdet.registry import MODELS
 from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig
 from mmengine.model import BaseModule, ModuleList
 from torch import Tensor, nn
 
 from ..layers.conv import CBS
-from ..layers.resample import resize_like
+from ..layers.csp import entries
+from ..layers.parts import Affine, Parts
 
 
 class HybridEncoder(BaseModule):
@@ -51,7 +51,7 @@ class HybridEncoder(BaseModule):
             raise ValueError(f"{name}: start_level={start_level} is not one of its inputs")
         if num_outs < 1:
             raise ValueError(f"{name}: num_outs={num_outs} leaves no output")
-        self.num_outs = num_outs
+        self.num_outs, self.streamlined = num_outs, False
         self.in_channels = tuple(in_channels)
         self.out_channels = out_channels
         self.start_level = start_level
@@ -89,8 +89,22 @@ class HybridEncoder(BaseModule):
     def _run_bottom_up(self, maps: Sequence[Tensor]) -> list[Tensor]:
         outs = [maps[0]]
         for down, block, lateral in zip(self.downsamples, self.bottom_up, maps[1:], strict=False):
-            outs.append(block(torch.cat([resize_like(down(outs[-1]), lateral), lateral], 1)))
+            outs.append(self._run(block, Parts([down(outs[-1]), lateral], lateral)))
         return outs
+
+    def _run(self, block: nn.Module, parts: Parts) -> Tensor:
+        """A model that is only evaluated does as its paper says, and is counted so."""
+        by_parts = (self.training or self.streamlined) and entries(block)
+        return block(parts if by_parts else parts.joined())
+
+    def _absorb(self, block: nn.Module, start: int, projection: nn.Module) -> nn.Module:
+        """Moves the projection of a block's channels from `start` into it. Returns what is left."""
+        affine = getattr(projection, "affine", None)
+        if not isinstance(affine, Affine) or not entries(block):
+            return projection
+        for conv in entries(block):
+            affine.precede(conv, start)
+        return nn.Identity()
 
     def fuse(self, inputs: Sequence[Tensor], projected: Tensor, top: Tensor) -> list[Tensor]:
         """The outputs from `start_level` to the coarsest input.

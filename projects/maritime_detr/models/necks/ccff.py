@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig
 from mmengine.model import ModuleList
 from torch import Tensor, nn
 
 from ...registry import MODELS
 from ..layers.conv import BN, SILU
-from ..layers.resample import resize_like
+from ..layers.parts import Parts
 from .base import HybridEncoder
 
 
@@ -75,9 +74,15 @@ class CCFF(HybridEncoder):
         maps = [top]
         for level in reversed(range(len(inputs) - 1)):
             x = self.projs[level](inputs[level])
-            coarser = resize_like(self.upsamples[level](maps[0]), x)
-            maps.insert(0, self.laterals[level](self.top_down[level](torch.cat([coarser, x], 1))))
+            fused = self._run(self.top_down[level], Parts([self.upsamples[level](maps[0]), x], x))
+            maps.insert(0, self.laterals[level](fused))
         return self._run_bottom_up(maps)[self.start_level :]
+
+    def streamline(self) -> None:
+        """Composes each projection with the block that reads it."""
+        self.streamlined = True
+        for level, block in enumerate(self.top_down):
+            self.projs[level] = self._absorb(block, self.out_channels, self.projs[level])
 
 
 @MODELS.register_module()

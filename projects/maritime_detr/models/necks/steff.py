@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
 from mmdet.utils import ConfigType, OptConfigType, OptMultiConfig
 from mmengine.model import ModuleList
 from torch import Tensor, nn
 
 from ...registry import MODELS
 from ..layers.conv import BN, SILU
-from ..layers.resample import resize_like
+from ..layers.parts import Parts
 from ..layers.scale_fusion import SSFF, TFE
 from .base import HybridEncoder
 
@@ -95,13 +94,23 @@ class STEFF(HybridEncoder):
         maps = [top]
         for i in reversed(range(len(inputs) - 2)):
             large, middle = self.large_projs[i](inputs[i]), self.middle_projs[i](inputs[i + 1])
-            maps.insert(0, self.laterals[i](self.top_down[i](self.tfe(large, middle, maps[0]))))
+            fused = self._run(self.top_down[i], self.tfe.parts(large, middle, maps[0]))
+            maps.insert(0, self.laterals[i](fused))
         outs = self._run_bottom_up(maps)
         if self.start_level > 1:
             return outs[self.start_level - 1 :]
         outs[0] = outs[0] + self.ssff(*inputs[1:-1], projected)
         if self.start_level == 0:
             x = self.finest_proj(inputs[0])
-            x = self.finest_block(torch.cat([x, resize_like(outs[0], x)], 1))
+            x = self._run(self.finest_block, Parts([x, outs[0]], x))
             outs.insert(0, x + self.finest_ssff(inputs[0], outs[0], outs[1]))
         return outs
+
+    def streamline(self) -> None:
+        """Composes the projections with the blocks that read them, but for those under a maximum."""
+        self.streamlined = True
+        for i, block in enumerate(self.top_down):
+            start = self.large_projs[i].out_channels
+            self.middle_projs[i] = self._absorb(block, start, self.middle_projs[i])
+        if self.start_level == 0:
+            self.finest_proj = self._absorb(self.finest_block, 0, self.finest_proj)

@@ -1,0 +1,91 @@
+"""Holds an export against its checkpoint, on the same frames."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from ..analysis.fidelity import accuracy, counterparts
+from ..core.detections import SCORE_THR, Detections
+from ..core.images import ImageLike, as_bgr
+from ..formats.records import ImageRecord
+
+Detect = Callable[[Sequence[np.ndarray], float], list[Detections]]
+
+_MOST_LOST = 0.01  # of mAP50, and of small-object recall
+_LEAST_KEPT = 0.95  # without labels, of the checkpoint's detections
+_SCORE_SLACK = 0.05  # a detection on the threshold may fall just under it
+# A near-tie in a sort or a top-k falls either way, which moves a few of even fp32's detections.
+_LEAST_SAME, _SAME_PX, _SAME_SCORE = 0.9, 0.5, 0.005
+_BEST_GUESSES = 5  # compared in each image, however unsure the model is
+
+
+class Verdict(NamedTuple):
+    """The `figures` are stored in the export. `text` has them in words."""
+
+    passed: bool
+    text: str
+    figures: dict[str, Any]
+
+
+class Check:
+    """Runs the checkpoint once, and then judges any export of it.
+
+    Args:
+        records: The frames' labels, if they have some.
+    """
+
+    def __init__(
+        self, checkpoint: Detect, frames: Sequence[ImageLike], records: Sequence[ImageRecord] = ()
+    ) -> None:
+        self.frames, self.records = frames, records
+        self.reference = self._run(checkpoint, frames, "checkpoint")
+
+    def _run(self, detect: Detect, frames: Sequence[ImageLike], name: str) -> list[Detections]:
+        progress = tqdm(frames, name, leave=False, unit=" frames", disable=None)
+        return [detect([as_bgr(frame)], 0.0)[0] for frame in progress]
+
+    def same_function(self, export: Detect, count: int | None = None) -> Verdict:
+        """For fp32, on the first `count` frames or on all."""
+        found = self._run(export, self.frames[:count], "export")
+        pairs = counterparts(self.reference[:count], found, _BEST_GUESSES)
+        score_gaps = np.abs(pairs.scores - pairs.reference_scores)
+        same = (pairs.box_px <= _SAME_PX) & (score_gaps <= _SAME_SCORE)
+        text = f"{same.sum()} of {len(same)} detections are the checkpoint's"
+        if same.any():
+            text += f", to {pairs.box_px[same].max():.3f} px and {score_gaps[same].max():.5f}"
+        figures = {"frames": len(found), "detections": len(same), "same": int(same.sum())}
+        if self.records and count is None:
+            _, accuracies, more = self._accuracy_kept(found)
+            text, figures = f"{text}; {accuracies}", figures | more
+        return Verdict(bool(same.any()) and same.mean() >= _LEAST_SAME, text, figures)
+
+    def good_enough(self, export: Detect) -> Verdict:
+        """For a reduced precision."""
+        found = self._run(export, self.frames, "export")
+        if not all(
+            np.isfinite(each.scores).all() and np.isfinite(each.xyxy).all() for each in found
+        ):
+            return Verdict(False, "its numbers overflow", {})
+        if self.records:
+            return self._accuracy_kept(found)
+        pairs = counterparts(self.reference, found)
+        kept = (pairs.iou >= 0.5) & (pairs.scores >= SCORE_THR - _SCORE_SLACK)
+        text = f"{kept.sum()} of the checkpoint's {len(kept)} detections are kept"
+        figures = {"frames": len(found), "detections": len(kept), "kept": int(kept.sum())}
+        return Verdict(bool(kept.sum() >= _LEAST_KEPT * len(kept)), text, figures)
+
+    def _accuracy_kept(self, found: Sequence[Detections]) -> Verdict:
+        before, after = (
+            accuracy(list(zip(self.records, each, strict=True)), len(each[0].class_names))
+            for each in (self.reference, found)
+        )
+        lost = max(before.mAP50 - after.mAP50, before.small_recall - after.small_recall)
+        text = (
+            f"mAP50 goes from {100 * before.mAP50:.1f} to {100 * after.mAP50:.1f}, and the recall "
+            f"of {before.small_objects} small objects from {100 * before.small_recall:.1f} to "
+            f"{100 * after.small_recall:.1f}"
+        )
+        figures = {"frames": len(found), "checkpoint": before._asdict(), "export": after._asdict()}
+        return Verdict(lost <= _MOST_LOST + 1e-9, text, figures)

@@ -1,0 +1,57 @@
+"""Traces a network into an ONNX graph of standard operators."""
+
+import logging
+import re
+import warnings
+
+import onnx
+import torch
+
+from ..models.networks import Network
+from ..runtime.engines import EXACT, REDUCED
+from ..runtime.windows import BLOCK
+
+OPSET = 18
+
+# Convolutions and wide linear layers bear a lower precision. Norms overflow in it, sorts and
+# top-k reorder, and a coordinate's last bit would be wider than a swimmer.
+_REDUCED_MODULES = re.compile(r"(backbone|neck(?!\.encoder))\b.*")
+
+
+def _name_nodes(model: onnx.ModelProto) -> None:
+    """Names each node by its module, and drops the tracer's notes, which hold local paths."""
+    graph = model.graph
+    for number, node in enumerate(graph.node):
+        notes = {note.key: note.value for note in node.metadata_props}
+        scopes = re.findall(r"'model\.([^']+)'", notes.get("pkg.torch.onnx.name_scopes", ""))
+        module = scopes[-1] if scopes else "detector"
+        kind = REDUCED if _REDUCED_MODULES.fullmatch(module) else EXACT
+        node.name = f"{kind}{module}/{node.op_type}_{number}"
+    for each in graph, *graph.node, *graph.input, *graph.output, *graph.value_info:
+        del each.metadata_props[:]
+
+
+def to_onnx(network: Network, size_hw: tuple[int, int] | None) -> onnx.ModelProto:
+    """With a free batch size; without `size_hw`, also for any sides that are whole blocks."""
+    free = {0: torch.export.Dim("batch")}
+    if size_hw is None:
+        free |= {1: BLOCK * torch.export.Dim("rows"), 2: BLOCK * torch.export.Dim("columns")}
+    example = torch.zeros(2, *(size_hw or (5 * BLOCK, 7 * BLOCK)), 3, dtype=torch.uint8)
+    for name in "torch.onnx", "onnxscript", "onnx_ir":
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            network,
+            (example,),
+            input_names=["images"],
+            output_names=network.outputs,
+            opset_version=OPSET,
+            dynamo=True,
+            dynamic_shapes=(free,),
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    _name_nodes(model)
+    return model

@@ -1,0 +1,48 @@
+"""Writes a checkpoint as one ONNX file that predict and Detector run without torch.
+
+The file is checked against the checkpoint first. With --data-root, a reduced precision that loses
+more than 1 point of mAP50 or of small-object recall is refused.
+"""
+
+import argparse
+import os
+
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint")
+    parser.add_argument("--out", required=True, metavar="FILE", help="such as model.onnx")
+    parser.add_argument(
+        "--precision", type=str.lower, choices=["fp32", "bf16", "fp16", "int8"], default="fp32"
+    )
+    parser.add_argument(
+        "--data-root", metavar="DIR", help="labelled frames; int8 is calibrated on the train split"
+    )
+    parser.add_argument(
+        "--split", choices=["train", "val", "test"], default="val", help="to check on; default: val"
+    )
+    parser.add_argument(
+        "--images",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="unlabelled images or folders, to calibrate int8 on and, without labels, to check on",
+    )
+    parser.add_argument(
+        "--max-frames", type=options.count, default=500, metavar="N", help="to check; default: 500"
+    )
+    options.add_engine(parser, "to check on; default: both")
+    parser.add_argument("--device", help="where the engine runs for the check; default: cpu")
+    options.add_search(parser)
+    options.add_scale(parser)
+    options.add_imports(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..apis.export import export
+
+    options.import_modules(args)
+    settings = {name: value for name, value in vars(args).items() if name not in ("run", "imports")}
+    export(**settings)
+    print(f"Wrote {args.out} ({os.path.getsize(args.out) / 1e6:.1f} MB)")

@@ -1,0 +1,112 @@
+"""An export: one ONNX file, whose metadata says all that is needed to run it."""
+
+import base64
+import json
+import os
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from ..core.errors import InputError
+from .engines import ENGINES, Network, load_network
+from .pipeline import Description, Pipeline
+
+FORMAT_VERSION = 1
+PRECISIONS = ("fp32", "bf16", "fp16", "int8")
+_KEY, _SCOUT_KEY = "maritime_detr", "maritime_detr.scout"
+_INPUT = "images: (batch, height, width, 3) uint8 RGB; the graph normalises it"
+
+
+@dataclass(frozen=True)
+class Export:
+    """The content of the file.
+
+    Attributes:
+        graph: The detector, as ONNX.
+        scout: A full-resolution model's scout, as ONNX.
+        checks: For each engine that it may run on, how it compared there with its checkpoint.
+    """
+
+    description: Description
+    precision: str
+    graph: bytes
+    scout: bytes | None = None
+    checks: dict[str, Any] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        """The file."""
+        size_hw = self.description.size_hw
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "classes": self.description.classes,
+            "input": _INPUT,
+            "resize": "bilinear, to exactly size_hw" if size_hw else "as the search says",
+            "size_hw": size_hw,
+            "search": self.description.search,
+            "precision": self.precision,
+            "checks": self.checks,
+        }
+        properties = {_KEY: json.dumps(metadata)}
+        if self.scout:
+            properties[_SCOUT_KEY] = base64.b64encode(self.scout).decode()
+        model = onnx.load_from_string(self.graph)
+        onnx.helper.set_model_props(model, properties)
+        return model.SerializeToString()
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Export":
+        """Opens a file. It holds data and standard operators, so nothing in it is executed."""
+        try:
+            graph = Path(path).read_bytes()
+            properties = {p.key: p.value for p in onnx.load_from_string(graph).metadata_props}
+            if _KEY not in properties:
+                raise InputError(f"{path} is cut short, or is not from maritime-detr export")
+            metadata = json.loads(properties[_KEY])
+            if (version := metadata["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"{path} has export format {version}; upgrade maritime-detr")
+            size_hw = metadata["size_hw"] and tuple(metadata["size_hw"])
+            description = Description(tuple(metadata["classes"]), size_hw, metadata["search"])
+            scout = base64.b64decode(properties.get(_SCOUT_KEY, "")) or None
+            return cls(description, metadata["precision"], graph, scout, metadata["checks"])
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except (DecodeError, json.JSONDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged or cut short, or is not an ONNX file") from error
+
+    def choose_engine(self, wanted: str | None, device: str | None) -> str:
+        """The one that is wanted, or else the fastest that is installed, if it passed its check."""
+        if wanted not in (None, *ENGINES):
+            raise InputError(f"engine is {' or '.join(ENGINES)}, not {wanted!r}")
+        allowed = [name for name in ENGINES if name in self.checks]
+        wanted = wanted or ("onnxruntime" if str(device).startswith("cuda") else None)
+        if wanted and wanted not in allowed:
+            raise InputError(
+                f"this {self.precision} export passed its check on {' and '.join(allowed)} only, "
+                f"not on {wanted}"
+            )
+        return wanted or next(filter(find_spec, allowed), allowed[0])
+
+    def networks(self, engine: str, device: str = "cpu") -> tuple[Network, Network | None]:
+        """The detector and the scout, compiled. The scout stays in fp32, as it was calibrated."""
+        fixed = bool(self.description.size_hw)
+        network = load_network(self.graph, engine, device, self.precision, fixed)
+        return network, load_network(
+            self.scout, engine, device, "fp32", False
+        ) if self.scout else None
+
+    def open(
+        self,
+        engine: str,
+        device: str | None = None,
+        mode: str | None = None,
+        scale: float | None = None,
+    ) -> Pipeline:
+        """Ready to run. The last two are `Pipeline`'s."""
+        device = (device or "cpu").lower()
+        return Pipeline(
+            self.description, *self.networks(engine, device), device == "cpu", mode, scale
+        )

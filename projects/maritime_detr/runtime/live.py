@@ -1,0 +1,115 @@
+"""A camera's RTSP stream, which does not wait for the detector and may come and go."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+import av
+
+from ..core.errors import InputError
+from .video import Frame, decode, frame_rate, upright_bgr
+
+RECONNECT_S = 30.0
+"""By default, a stream that has been gone for so long has ended."""
+
+_SILENCE_S = 5.0
+_RETRY_S = 0.5
+# Over UDP a lost packet smears the picture, which can erase a swimmer.
+_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
+
+
+def is_address(name: object) -> bool:
+    """Whether a source is a stream's address, not a path."""
+    return str(name).lower().startswith(("rtsp://", "rtsps://"))
+
+
+def without_secrets(address: str) -> str:
+    """The address as it may be printed or stored: no user, password or query."""
+    return re.sub(r"(?<=://).*@", "", address).partition("?")[0]
+
+
+class LiveStream:
+    """Gives the newest frame each time that it is asked, and reconnects when the stream stops.
+
+    Args:
+        notify: Is told when the stream is lost and when it is back.
+
+    Attributes:
+        dropped: The frames that a newer one replaced before they were asked for.
+    """
+
+    def __init__(
+        self, address: str, reconnect_s: float = RECONNECT_S, notify: Callable[[str], None] = print
+    ) -> None:
+        self._address, self.name = address, without_secrets(address)
+        self.reconnect_s, self._notify = reconnect_s, notify
+        self.received = self.dropped = self.reconnects = 0
+        self._newest: tuple[av.VideoFrame, int, float, Fraction] | None = None
+        self._changed, self._stop = threading.Condition(), threading.Event()
+        self._failure: Exception | None = None
+        self._first_s = 0.0
+
+    def __iter__(self) -> Iterator[Frame]:
+        threading.Thread(target=self._receive, daemon=True).start()
+        try:
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._newest or self._stop.is_set())
+                    newest, self._newest = self._newest, None
+                if newest is None:
+                    break
+                yield Frame(upright_bgr(newest[0]), *newest[1:])
+        finally:
+            self._stop.set()
+        if self._failure:
+            raise self._failure
+
+    def _receive(self) -> None:
+        try:
+            cause = self._listen()
+            if not self.received:
+                raise InputError(f"cannot read {self.name}: {cause}")
+            while not self._stop.is_set():
+                self._notify(f"{self.name} is lost: {cause}; trying for {self.reconnect_s:g} s")
+                before, deadline = self.received, time.monotonic() + self.reconnect_s
+                while self.received == before:
+                    if time.monotonic() >= deadline or self._stop.wait(_RETRY_S):
+                        return
+                    cause = self._listen()
+        except Exception as error:
+            self._failure = error
+        finally:
+            with self._changed:
+                self._stop.set()
+                self._changed.notify()
+
+    def _listen(self) -> str:
+        """Takes frames from one connection, and returns why it ended."""
+        before = self.received
+        try:
+            with av.open(self._address, options=_OPTIONS, timeout=_SILENCE_S) as container:
+                for stream in container.streams.video[:1]:
+                    for packet in container.demux(stream):
+                        if self._stop.is_set():
+                            break
+                        for picture in decode(packet) or ():
+                            if before and self.received == before:
+                                self.reconnects += 1
+                                self._notify(f"{self.name} is back")
+                            self._keep(picture, frame_rate(stream))
+        except av.ExitError:
+            return f"nothing came for {_SILENCE_S:g} s"
+        except av.FFmpegError as error:
+            return str(error.strerror)  # the whole message has the password in it
+        return "the stream ended" if self.received > before else "it sent no video"
+
+    def _keep(self, picture: av.VideoFrame, rate: Fraction) -> None:
+        now = time.monotonic()
+        self._first_s = self._first_s or now
+        with self._changed:
+            self.dropped += self._newest is not None
+            self._newest = picture, self.received, now - self._first_s, rate
+            self.received += 1
+            self._changed.notify()

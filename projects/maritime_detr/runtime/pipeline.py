@@ -1,0 +1,93 @@
+"""From decoded frames to detections, around a network that runs on any engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from ..core.boxes import clip
+from ..core.detections import Detections, is_saturated
+from ..core.errors import InputError
+from ..core.resize import stretch, stretch_factor
+from .engines import Network
+from .search import Search, batch_pixels
+
+ONLY_FULL_RESOLUTION = "search and scale are for the full-resolution models, named fullres_*"
+
+
+def images_at_once(on_cpu: bool) -> int:
+    """A batch gains nothing on a CPU."""
+    return 1 if on_cpu else 8
+
+
+@dataclass(frozen=True)
+class Description:
+    """What must be known about a network to run it. It has a size or a search, not both.
+
+    Attributes:
+        size_hw: What a whole frame is stretched to. The network gives boxes, scores and labels.
+        search: `Search.settings`. The network gives boxes and class scores.
+    """
+
+    classes: tuple[str, ...]
+    size_hw: tuple[int, int] | None = None
+    search: dict[str, Any] | None = None
+
+
+class _Engine(NamedTuple):
+    detect_windows: Callable[..., Any]
+    scout_windows: Callable[..., Any]
+    batch_pixels: int
+
+
+class Pipeline:
+    """Gives the detections in each BGR image: all from a threshold up, and maybe others.
+
+    Args:
+        scout: The first pass of a sparse search.
+        mode: As for `Search`, instead of the description's; and so is `scale`.
+
+    Attributes:
+        batch: How many images are best handed over at once.
+        search: How a full-resolution model searches, in words.
+        capacity: The most that the model can report, in words.
+    """
+
+    def __init__(
+        self,
+        description: Description,
+        network: Network,
+        scout: Network | None = None,
+        on_cpu: bool = True,
+        mode: str | None = None,
+        scale: float | None = None,
+    ) -> None:
+        self.class_names, self._size_hw = description.classes, description.size_hw
+        self._network, self._search, self.search = network, None, None
+        self.batch = 1 if description.search else images_at_once(on_cpu)
+        self.capacity = "as many objects as a window has queries"
+        given = {k: v for k, v in {"mode": mode, "scale": scale}.items() if v is not None}
+        if description.search:
+            engine = _Engine(network, lambda rgb: scout(rgb)[0], batch_pixels(on_cpu))  # type: ignore[misc]
+            self._search = Search.from_settings(engine, description.search | given)
+            self.search = str(self._search)
+        elif given:
+            raise InputError(ONLY_FULL_RESOLUTION)
+
+    def __call__(self, images: Sequence[np.ndarray], score_thr: float) -> list[Detections]:
+        if self._search:
+            search = replace(self._search, score_thr=score_thr)
+            return [replace(search(image), class_names=self.class_names) for image in images]
+        assert self._size_hw
+        rgb = np.empty((len(images), *self._size_hw, 3), np.uint8)
+        for pixels, image in zip(rgb, images, strict=True):
+            cv2.cvtColor(stretch(image, self._size_hw), cv2.COLOR_BGR2RGB, pixels)
+        results = []
+        for image, xyxy, scores, labels in zip(images, *self._network(rgb), strict=True):
+            frame_hw, self.capacity = image.shape[:2], f"{len(scores)} objects in an image"
+            xyxy = clip(xyxy / (stretch_factor(frame_hw, self._size_hw) * 2), frame_hw)
+            full = is_saturated(scores, len(scores))
+            results.append(Detections(xyxy.astype("f"), scores, labels, self.class_names, full))
+        return results
