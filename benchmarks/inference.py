@@ -26,7 +26,6 @@ from maritime_detr.core.resize import stretch
 from maritime_detr.formats.layouts import read_for_classes, read_split
 from maritime_detr.runtime.engines import ENGINES, load_network
 from maritime_detr.runtime.export_file import Export
-from maritime_detr.runtime.pipeline import Description
 
 from .harness import race
 
@@ -57,18 +56,16 @@ def _write_exports(checkpoint: Path | None, root: Path, stem: Path, precisions: 
     from maritime_detr.apis.torch_detector import TorchDetector
     from maritime_detr.apis.torch_pipeline import networks_of
 
-    from .peer import PeerNetwork, peer_in_precision
+    from .peer import peer_export
 
     if checkpoint:
         export = traced(*networks_of(TorchDetector(checkpoint, "cpu")))
         frames = spread([im.path for im in read_split(root, "train").images], CALIBRATION_FRAMES)
-    else:
-        export = traced(Description((), SIZE_HW), [PeerNetwork()])
     for precision in precisions:
         if checkpoint:
             lowered = in_precision(export, precision, frames)
         else:
-            lowered = peer_in_precision(export, precision, _peer_input(root))
+            lowered = peer_export(precision, _peer_input(root))
         lowered = replace(lowered, checks=dict.fromkeys(ENGINES, "not checked"))
         Path(f"{stem}.{precision}.onnx").write_bytes(lowered.to_bytes())
 

@@ -1,17 +1,14 @@
 """The peer: RT-DETR-R18 in `transformers`."""
 
-from dataclasses import replace
-
 import numpy as np
-import onnx
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import RTDetrConfig, RTDetrForObjectDetection, RTDetrResNetConfig
 
 from maritime_detr.apis.precision import to_int8
-from maritime_detr.models.networks import Network
-from maritime_detr.runtime.engines import EXACT, REDUCED
+from maritime_detr.runtime.engines import REDUCED
 from maritime_detr.runtime.export_file import Export
+from maritime_detr.runtime.pipeline import Description
 
 
 def build_peer() -> RTDetrForObjectDetection:
@@ -30,15 +27,14 @@ def build_peer() -> RTDetrForObjectDetection:
     return RTDetrForObjectDetection(config)
 
 
-class PeerNetwork(Network):
+class PeerNetwork(nn.Module):
     """From 8-bit pixels to logits and boxes. Unlike ours, it is spared decoding them."""
-
-    outputs = ("logits", "boxes")
 
     def __init__(self, layout: torch.memory_format = torch.channels_last) -> None:
         torch.manual_seed(0)
-        super().__init__(build_peer().eval().to(memory_format=layout))
-        self.layout = layout
+        super().__init__()
+        self.model, self.layout = build_peer().to(memory_format=layout), layout
+        self.eval()
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
         pixels = rgb.permute(0, 3, 1, 2).float().div_(255).contiguous(memory_format=self.layout)
@@ -46,12 +42,13 @@ class PeerNetwork(Network):
         return found.logits, found.pred_boxes
 
 
-def peer_in_precision(export: Export, precision: str, rgb: np.ndarray) -> Export:
-    """At its fastest: unlike ours, it keeps no layer in fp32 for the sake of accuracy."""
-    model = onnx.load_from_string(export.graph)
+def peer_export(precision: str, rgb: np.ndarray) -> Export:
+    """At its fastest: with fixed shapes, and no layer kept in fp32 for the sake of accuracy."""
+    example = (torch.from_numpy(rgb),)
+    program = torch.onnx.export(PeerNetwork(), example, input_names=["images"], verbose=False)
+    model = program.model_proto
     for node in model.graph.node:
-        node.name = node.name.replace(EXACT, REDUCED)
+        node.name = REDUCED + node.name
     graph = model.SerializeToString()
-    return replace(
-        export, precision=precision, graph=to_int8(graph, [rgb]) if precision == "int8" else graph
-    )
+    graph = to_int8(graph, [rgb]) if precision == "int8" else graph
+    return Export(Description((), rgb.shape[1:3]), precision, graph)

@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,23 +9,48 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from ..core.images import ImageLike, as_bgr
 from ..runtime.engines import EXACT, REDUCED, import_engine
 from ..runtime.export_file import Export
 from ..runtime.pipeline import Pipeline
 
+_FP32 = ir.DataType.FLOAT
+_HALVES = {"fp16": ir.DataType.FLOAT16, "bf16": ir.DataType.BFLOAT16}
 
-def _to_fp16(graph: bytes) -> bytes:
+
+def to_half(data: bytes, half: ir.DataType) -> bytes:
     """With casts in the graph, so that every engine draws the line in the same place."""
-    model = onnx.load_from_string(graph)
-    exact = [node.name for node in model.graph.node if node.name.startswith(EXACT)]
-    tools = import_engine("onnxruntime.transformers.onnx_model").OnnxModel(model)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "the float32 number")  # weights too small for fp16
-        tools.convert_float_to_float16(False, keep_io_types=True, node_block_list=exact)
-    tools.topological_sort()
-    return tools.model.SerializeToString()
+    model = ir.from_proto(onnx.load_from_string(data))
+    graph = model.graph
+    floats = {v for node in graph for v in (*node.inputs, *node.outputs) if v and v.dtype == _FP32}
+    lowered: set[ir.Value] = set()
+    casts: dict[ir.Value, ir.Value] = {}
+    for node in list(graph):
+        reduced = node.name.startswith(REDUCED) and floats.issuperset(node.inputs[:1])
+        for index, value in enumerate(node.inputs):
+            wanted = reduced and not (node.op_type == "Resize" and index)  # its scales stay fp32
+            if value not in floats or wanted == (value in lowered):
+                continue
+            if value not in casts:
+                dtype, name = half if wanted else _FP32, f"{value.name}_cast"
+                if value.is_initializer():
+                    tensor = ir.tensor(value.const_value.numpy().astype(half.numpy()), name=name)
+                    casts[value] = ir.Value(name=name, const_value=tensor)
+                    graph.register_initializer(casts[value])
+                else:
+                    cast = ir.node("Cast", [value], {"to": int(dtype)}, name=f"{EXACT}{name}")
+                    graph.insert_before(node, cast)
+                    casts[value] = cast.outputs[0]
+                    casts[value].name = name
+            node.replace_input_with(index, casts[value])
+        for value in floats.intersection(node.outputs) if reduced else ():
+            value.dtype = half
+            lowered.add(value)
+    RemoveUnusedNodesPass()(model)
+    return ir.to_proto(model).SerializeToString()
 
 
 def _bears_int8(node: onnx.NodeProto) -> bool:
@@ -73,14 +97,14 @@ def _network_inputs(export: Export, frames: Sequence[ImageLike]) -> Iterator[np.
 
 
 def in_precision(export: Export, precision: str, frames: Sequence[ImageLike] = ()) -> Export:
-    """An fp32 export in another precision. For bf16 the graph stays, and the engine lowers it.
+    """An fp32 export in another precision.
 
     Args:
         frames: To calibrate INT8 on.
     """
     graph = export.graph
-    if precision == "fp16":
-        graph = _to_fp16(graph)
+    if precision in _HALVES:
+        graph = to_half(graph, _HALVES[precision])
     if precision == "int8":
         graph = to_int8(graph, _network_inputs(export, frames))
     return replace(export, precision=precision, graph=graph)

@@ -15,7 +15,10 @@ OPSET = 18
 
 # Convolutions and wide linear layers bear a lower precision. Norms overflow in it, sorts and
 # top-k reorder, and a coordinate's last bit would be wider than a swimmer.
-_REDUCED_MODULES = re.compile(r"(backbone|neck(?!\.encoder))\b.*")
+_REDUCED_MODULES = re.compile(
+    r"(backbone|neck(?!\.encoder))\b.*|neck\.encoder\.(fc\d|mixer\.(expand|depthwise|project|\w_proj|out_proj))"
+    r"|bbox_head\.(selection\.scorers\.\d\.\w+|decoder\.layers\.\d\.(fc\d|self_attn.*))"
+)
 
 
 def _name_nodes(model: onnx.ModelProto) -> None:

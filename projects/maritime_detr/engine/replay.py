@@ -12,7 +12,7 @@ _WARM_UP = 2
 
 
 class Replayed:
-    """At batch 1 a GPU waits for Python to launch each kernel. A graph launches them all at once."""
+    """At batch 1 a GPU waits for Python to launch each kernel. A graph launches them together."""
 
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], device: torch.device) -> None:
         self.network, self.device = network, device

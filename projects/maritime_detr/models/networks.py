@@ -39,11 +39,23 @@ class FrameNetwork(Network):
 
     outputs = ("boxes", "scores", "labels")
 
-    def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
-        settings = self.model.data_preprocessor
-        pixels = (rgb if settings._channel_conversion else rgb.flip(3)).permute(0, 3, 1, 2).float()
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        settings = model.data_preprocessor
+        self._takes_rgb = settings._channel_conversion
+        self._mean, self._std = 0.0, 1.0
         if settings._enable_normalize:
-            pixels = pixels.sub_(settings.mean).div_(settings.std)
+            # One number for all channels is cheaper, and engines fold it into the first layer.
+            self._mean, self._std = (
+                each[0].item() if len(each.unique()) == 1 else each.flatten()
+                for each in (settings.mean, settings.std)
+            )
+
+    def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
+        pixels = (rgb if self._takes_rgb else rgb.flip(3)).float()
+        if isinstance(self._mean, Tensor) or self._mean:
+            pixels.sub_(self._mean)
+        pixels = pixels.div_(self._std).permute(0, 3, 1, 2)
         xyxy, scores, labels = self.model.bbox_head.rank(*self.model._forward(pixels))
         return _in_pixels(xyxy, rgb), scores, labels
 

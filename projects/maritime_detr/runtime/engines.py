@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,61 +46,73 @@ def _on_onnxruntime(graph: bytes, device: str, precision: str, fixed: bool) -> N
     options.log_severity_level = 3
     # Threads that go on spinning between frames take the cores from decoding and drawing.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    if fixed:
+        options.add_free_dimension_override_by_name("batch", 1)
     settings = {"device_id": number} if number else {}
     session = ort.InferenceSession(graph, options, [(provider, settings)])
     return lambda rgb: session.run(None, {"images": rgb})
 
 
-def _keep_exact(model: Any) -> None:
-    """Exempts the exact nodes from OpenVINO's own lowering of the precision."""
-    exact: dict[str, bool] = {}
-    for node in reversed(model.get_ordered_ops()):
-        name = node.get_friendly_name()
-        if name.startswith((REDUCED, EXACT)):
-            exact[node.name] = name.startswith(EXACT)
-        else:  # one of several that a node of ours became
-            readers = (
-                each.get_node() for out in node.outputs() for each in out.get_target_inputs()
-            )
-            exact[node.name] = all(exact.get(reader.name, True) for reader in readers)
-        if exact[node.name]:
-            node.get_rt_info()["precise_0"] = ""
+def _sort_across(model: Any) -> None:
+    """OpenVINO sorts many rows at once, seven times as fast, unless they lie along the last axis."""
+    ops = import_engine("openvino.opset15")
+    for node in model.get_ops():
+        if node.get_type_name() == "TopK" and node.get_input_partial_shape(0).rank == 3:
+            rows, count = node.input_values()
+            swap = np.array([0, 2, 1])
+            across = ops.topk(ops.transpose(rows, swap), count, 1, node.get_attributes()["mode"], "value", "i64")
+            for old, new in zip(node.outputs(), across.outputs(), strict=True):
+                old.replace(ops.transpose(new, swap).output(0))
+
+
+def _fuse_bags(model: Any) -> None:
+    """ONNX gathers rows and then weighs them. OpenVINO can do both without storing the rows."""
+    ops = import_engine("openvino.opset15")
+    for node in model.get_ops():
+        if node.get_type_name() == "MatMul" and "sampled_values" in node.get_friendly_name():
+            weights, rows = node.input_values()
+            if rows.get_node().get_type_name() == "Gather":
+                table, index, _ = rows.get_node().input_values()
+                sums = ops.embedding_bag_packed(table, index, ops.squeeze(weights, 1))
+                node.output(0).replace(ops.unsqueeze(sums, 1).output(0))
 
 
 def _on_openvino(graph: bytes, device: str, precision: str, fixed: bool) -> Network:
     core, device = import_engine("openvino").Core(), device.upper().replace(":", ".")
     model = core.read_model(graph)
-    if fixed:  # shapes that are known when compiling run faster
+    if fixed:
         model.reshape([1, *list(model.input().partial_shape)[1:]])
-    # Left alone, it would choose bf16 or fp16 for an fp32 file.
-    native = precision.upper() in core.get_property(device, "OPTIMIZATION_CAPABILITIES")
-    computed = {"bf16": "bf16", "fp16": "f16"}.get(precision, "f32") if native else "f32"
-    if computed != "f32":
-        _keep_exact(model)
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": computed}
+    _sort_across(model)
+    _fuse_bags(model)
+    # Left alone, it would choose a precision of its own for every layer.
+    hint = "dynamic" if precision in ("bf16", "fp16") else "f32"
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": hint}
     compiled = core.compile_model(model, device, settings)
     request, lock = compiled.create_infer_request(), threading.Lock()
 
     def run(rgb: np.ndarray) -> Sequence[np.ndarray]:
-        batches = rgb[:, None] if fixed else [rgb]
         with lock:
-            results = [request.infer(each, share_inputs=True).to_tuple() for each in batches]
-        return [np.concatenate(output) for output in zip(*results, strict=True)]
+            return request.infer(rgb, share_inputs=True).to_tuple()
 
     return run
+
+
+def _one_by_one(network: Network, rgb: np.ndarray) -> Sequence[np.ndarray]:
+    return [np.concatenate(rows) for rows in zip(*map(network, rgb[:, None]), strict=True)]
 
 
 def load_network(graph: bytes, engine: str, device: str, precision: str, fixed: bool) -> Network:
     """Compiles an ONNX graph.
 
     Args:
-        fixed: Whether its input has one height and width.
+        fixed: Its input has one height and width. It is then compiled for one image, which is faster.
     """
     load = {"openvino": _on_openvino, "onnxruntime": _on_onnxruntime}[engine]
     try:
-        return load(graph, device, precision, fixed)
+        network = load(graph, device, precision, fixed)
     except InputError:
         raise
     except Exception as error:  # each engine has its own kinds, with no common base
         cause = str(error).strip().splitlines()[-1] if engine == "openvino" else first_line(error)
         raise InputError(f"{engine} cannot run this model on {device}: {cause[:200]}") from error
+    return partial(_one_by_one, network) if fixed else network

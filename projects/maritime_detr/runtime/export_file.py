@@ -92,7 +92,7 @@ class Export:
 
     def networks(self, engine: str, device: str = "cpu") -> tuple[Network, Network | None]:
         """The detector and the scout, compiled. The scout stays in fp32, as it was calibrated."""
-        fixed = bool(self.description.size_hw)
+        fixed = bool(self.description.size_hw) and device == "cpu"
         network = load_network(self.graph, engine, device, self.precision, fixed)
         return network, load_network(
             self.scout, engine, device, "fp32", False

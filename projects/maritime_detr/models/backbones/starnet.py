@@ -51,9 +51,9 @@ class StarBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         local = self.dwconv(x)
-        return x + self.dwconv2(
-            self.g(F.relu6(self.f1(local), inplace=not self.training) * self.f2(local))
-        )
+        gate, value = self.f1(local), self.f2(local)
+        star = F.relu6(gate) * value if gate.requires_grad else F.relu6(gate, True).mul_(value)
+        return self.dwconv2(self.g(star)).add_(x)
 
 
 @MODELS.register_module()
@@ -86,7 +86,7 @@ class StarNet(BaseModule):
         self.out_channels = tuple(widths[stage + 1] for stage in out_indices)
         self.frozen_stages = frozen_stages
         self.norm_eval = norm_eval
-        self.stem = nn.Sequential(_conv(3, _STEM_CHANNELS, 3, stride=2), nn.ReLU6())
+        self.stem = nn.Sequential(_conv(3, _STEM_CHANNELS, 3, stride=2), nn.ReLU6(inplace=True))
         self.stages = nn.ModuleList(
             nn.Sequential(
                 _conv(widths[stage], widths[stage + 1], 3, stride=2),
@@ -103,7 +103,7 @@ class StarNet(BaseModule):
         return tuple(maps[stage + 1] for stage in self.out_indices)
 
     def streamline(self) -> None:
-        """Merges each batch norm into the convolution before it, which the papers' count does not."""
+        """Merges each batch norm into its convolution, which the papers' count does not."""
         for unit in list(self.modules()):
             if isinstance(getattr(unit, "bn", None), nn.BatchNorm2d):
                 unit.conv = fuse_conv_bn_eval(unit.conv, unit.bn)

@@ -84,13 +84,13 @@ class Decoder(nn.Module):
         x = x.to(boxes.dtype)  # the residual stream stays in fp32
         logits, outputs, geometry = [], [], self.geometry
         mask = geometry.attention_mask(boxes.detach(), visible, self.num_heads)
-        for layer, predictor in zip(self.layers, self.predictors, strict=True):
+        for depth, (layer, predictor) in enumerate(zip(self.layers, self.predictors, strict=True)):
             assert isinstance(predictor, Predictor)
             fixed = boxes.detach()
             x = layer(x, self.position(geometry.position(fixed, memory[0])), fixed, memory, mask)
             deltas = predictor.deltas(x)
             refined = geometry.refine(fixed, deltas)
-            if every_layer or layer is self.layers[-1]:
+            if every_layer or depth == len(self.layers) - 1:
                 logits.append(predictor.logits(x))
                 # The same box, but its loss also reaches the layer before ("look forward twice").
                 twice = boxes.requires_grad

@@ -166,7 +166,7 @@ class RTDETRHead(BaseModule):
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
         memory = self._project(maps)
-        proposals = self.selection(memory)
+        proposals = self.selection(memory, maps)
         last = self.decoder(proposals.content, proposals.boxes, memory)
         return last.logits[0], last.boxes[0]
 

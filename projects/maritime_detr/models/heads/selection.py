@@ -1,14 +1,15 @@
 """Query selection: the most confident encoder positions become the decoder's queries."""
 
 import copy
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers.parts import Affine
+from ..layers.parts import Affine, Pointwise
 from .geometry import FrameGeometry
 from .predictors import Predictor
 
@@ -39,18 +40,42 @@ def repeats(scores: Tensor, boxes: Tensor, size_hw: Sequence[int]) -> Tensor:
     return slack.minimum(around[:, :, 0] - planes[:, 0]).amax(0).flatten(1) > 0
 
 
-def _take(levels: Sequence[Tensor], chosen: Tensor) -> Tensor:
-    """The (B, Q) chosen rows of the (B, N, C) levels' concatenation, without making that."""
-    taken, index = None, chosen[..., None]
-    for level in levels:
-        own = index.clamp(0, level.shape[1] - 1).expand(-1, -1, level.shape[2])
-        rows = level.gather(1, own)
-        taken, index = (
-            rows if taken is None else rows.where(index >= 0, taken),
-            index - level.shape[1],
-        )
-    assert taken is not None
-    return taken
+def _take(levels: Sequence[Tensor], chosen: Tensor, then: Sequence[Callable] = ()) -> Tensor:
+    """The (B, Q) chosen rows of the (B, ..., C) levels' concatenation, without making that.
+
+    Args:
+        then: For each level, what to apply to its rows.
+    """
+    taken: list[Tensor] = []
+    images = torch.arange(chosen.shape[0], device=chosen.device)[:, None]
+    for number, level in enumerate(levels):
+        count = math.prod(level.shape[1:-1])
+        index = chosen.clamp(0, count - 1) + images * count
+        rows = level.flatten(0, -2).index_select(0, index.flatten()).view(*chosen.shape, -1)
+        rows = then[number](rows) if then else rows
+        taken.append(rows.where(chosen[..., None] >= 0, taken[-1]) if taken else rows)
+        chosen = chosen - count
+    return taken[-1]
+
+
+class _Scorer(nn.Module):
+    """The best logit (B, H * W, 1) of an affine map, a layer norm and a class layer.
+
+    The norm centres, which is linear, and then divides by one number for each position.
+    """
+
+    def __init__(self, embed: Affine, norm: nn.LayerNorm, classes: nn.Linear) -> None:
+        super().__init__()
+        centred = Affine(*(each - each.mean(0) for each in embed))
+        scaled = Affine(classes.weight * norm.weight, torch.zeros_like(classes.bias))
+        self.features, self.logits = Pointwise(centred), Pointwise(centred.then(scaled))
+        self.bias, self.eps = nn.Parameter(classes(norm.bias)[:, None, None]), norm.eps
+
+    def forward(self, x: Tensor) -> Tensor:
+        features = self.features(x).permute(0, 2, 3, 1)
+        lengths = torch.linalg.vector_norm(features, dim=3, dtype=self.bias.dtype)[:, None]
+        scale = (lengths.square() / features.shape[3] + self.eps).rsqrt()
+        return (self.logits(x) * scale + self.bias).amax(1).flatten(1)[..., None]
 
 
 class QuerySelection(nn.Module):
@@ -83,31 +108,38 @@ class QuerySelection(nn.Module):
         linear = nn.Linear(embed_dims, embed_dims)
         nn.init.xavier_uniform_(linear.weight)
         self.embed = nn.Sequential(linear, nn.LayerNorm(embed_dims))
-        self.level_embeds = nn.ModuleList()
+        self.level_embeds, self.scorers = nn.ModuleList(), nn.ModuleList()
         self.predictor = Predictor(embed_dims, num_classes)
 
     def absorb(self, projections: Sequence[Affine]) -> None:
         """From now on, takes each level as it is before its projection."""
-        self.level_embeds = nn.ModuleList(copy.deepcopy(self.embed) for _ in projections)
-        for projection, embed in zip(projections, self.level_embeds, strict=True):
-            projection.precede(embed[0])
+        linear, norm = self.embed
+        for projection in projections:
+            affine = projection.then(Affine.of(linear))
+            self.level_embeds.append(nn.Sequential(affine.as_linear(), copy.deepcopy(norm)))
+            if not self.dense_boxes:
+                self.scorers.append(_Scorer(affine, norm, self.predictor.class_head))
 
-    def forward(self, levels: Sequence[Tensor]) -> Proposals:
-        """Each level is (B, H, W, C)."""
+    def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:
+        """Each level is (B, H, W, C). After `absorb`, `maps` has the same as (B, C, H, W)."""
         levels = self.geometry.proposing(levels)
-        memory = [level.flatten(1, 2) for level in levels]
         embeds = self.level_embeds or [self.embed] * len(levels)
         anchors, valid = self.geometry.anchors(levels, self.anchor_size)
         # A position that is not to be used counts as all zeros.
         blank = self.embed[1](self.embed[0].bias)
 
-        recompute = torch.is_grad_enabled() and not self.dense and not self.level_embeds
+        recompute = bool(self.scorers) or (torch.is_grad_enabled() and not self.dense)
         dense_boxes = None
         with torch.set_grad_enabled(torch.is_grad_enabled() and not recompute):
-            features = [embed(tokens) for embed, tokens in zip(embeds, memory, strict=False)]
-            dense_logits = torch.cat([self.predictor.logits(x) for x in features], 1)
+            if self.scorers:
+                logits = [self.scorers[index](maps[index]) for index in range(len(levels))]
+            else:
+                features = [embed(x.flatten(1, 2)) for embed, x in zip(embeds, levels, strict=False)]
+                logits = [self.predictor.logits(x) for x in features]
+            dense_logits = torch.cat(logits, 1)
             if valid is not None:
-                dense_logits = dense_logits.where(valid, self.predictor.logits(blank))
+                unused = self.predictor.logits(blank)
+                dense_logits = dense_logits.where(valid, unused.max() if self.scorers else unused)
             if self.dense_boxes:
                 deltas = torch.cat([self.predictor.deltas(x, exact=False) for x in features], 1)
                 dense_boxes = self.geometry.propose(anchors, deltas)
@@ -116,7 +148,7 @@ class QuerySelection(nn.Module):
             ranking = ranking - _DEMOTION * repeats(ranking, dense_boxes, levels[0].shape[1:3])
         most = torch.sym_max(1, anchors.shape[0] // self.cells_per_query)
         chosen = ranking.topk(torch.sym_min(self.num_queries, most)).indices
-        content = self.embed(_take(memory, chosen)) if recompute else _take(features, chosen)
+        content = _take(levels, chosen, embeds) if recompute else _take(features, chosen)
         if valid is not None:
             content = content.where(valid[chosen], blank)
         if dense_boxes is None:

@@ -1,6 +1,5 @@
 """Multi-head self-attention and multi-scale deformable attention, on (B, N, C) tokens."""
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .parts import Affine
+from .sampling import SampledValues
 
 
 def check_heads(embed_dims: int, num_heads: int) -> None:
@@ -55,8 +55,8 @@ class DeformableAttention(nn.Module):
         self.sampling_offsets = nn.Linear(embed_dims, math.prod(self.layout) * 2)
         self.attention_weights = nn.Linear(embed_dims, math.prod(self.layout))
         self.value_proj = nn.Linear(embed_dims, embed_dims)
-        self.level_projs = nn.ModuleList()
         self.output_proj = nn.Linear(embed_dims, embed_dims)
+        self.sampled_values: SampledValues | None = None
 
         for linear in self.value_proj, self.output_proj:
             nn.init.xavier_uniform_(linear.weight)
@@ -72,10 +72,9 @@ class DeformableAttention(nn.Module):
         self.sampling_offsets.bias.data.copy_(offsets.expand(*self.layout, 2).flatten())
 
     def absorb(self, projections: Sequence[Affine]) -> None:
-        """From now on, takes each level as it is before its projection."""
-        self.level_projs = nn.ModuleList(copy.deepcopy(self.value_proj) for _ in projections)
-        for projection, linear in zip(projections, self.level_projs, strict=True):
-            projection.precede(linear)
+        """From now on, takes each level as it is before its projection. For inference only."""
+        values = [projection.then(Affine.of(self.value_proj)) for projection in projections]
+        self.sampled_values = SampledValues(values, self.layout[0])
 
     def forward(self, queries: Tensor, boxes: Tensor, memory: Sequence[Tensor]) -> Tensor:
         """`boxes` is (B, Q, 4) in fp32, and `memory` holds each level as (B, H, W, C)."""
@@ -83,19 +82,19 @@ class DeformableAttention(nn.Module):
         heads, levels, points = self.layout
         offsets = self.sampling_offsets(queries).view(batch, count, heads, -1, 2)
         centres, sizes = boxes[:, :, None, None].split(2, -1)
-        grids = torch.addcmul(2 * centres - 1, offsets.to(boxes.dtype), sizes / points)
-        grids = grids.transpose(1, 2).reshape(batch * heads, count, levels, points, 2)
+        places = torch.addcmul(centres, offsets.to(boxes.dtype), sizes / (2 * points))
         weights = self.attention_weights(queries).view(batch, count, heads, -1)
-        weights = weights.softmax(-1, dtype=boxes.dtype).transpose(1, 2)
-        weights = weights.reshape(batch * heads, 1, count, levels, points)
+        weights = weights.softmax(-1, dtype=boxes.dtype)
+        if self.sampled_values:
+            by_level = (each.unflatten(3, (levels, points)) for each in (places, weights))
+            return self.output_proj(self.sampled_values(memory, *by_level))
 
+        grids = (2 * places - 1).transpose(1, 2).reshape(batch * heads, count, levels, points, 2)
+        weights = weights.transpose(1, 2).reshape(batch * heads, 1, count, levels, points)
         read = []
-        linears = self.level_projs or [self.value_proj] * levels
-        for level, linear, grid, weight in zip(
-            memory, linears, grids.unbind(2), weights.unbind(3), strict=True
-        ):
+        for level, grid, weight in zip(memory, grids.unbind(2), weights.unbind(3), strict=True):
             # One copy widens the values and splits the heads, with a point's channels adjacent.
-            value = linear(level).unflatten(3, (heads, -1)).movedim(3, 1)
+            value = self.value_proj(level).unflatten(3, (heads, -1)).movedim(3, 1)
             value = value.to(grid.dtype, memory_format=torch.contiguous_format)
             value = value.flatten(0, 1).permute(0, 3, 1, 2)
             read.append((F.grid_sample(value, grid, align_corners=False) * weight).sum(-1))

@@ -8,6 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
+def is_half_of(x: Tensor, neighbour: Tensor) -> bool:
+    """Whether the neighbour's sides are exactly twice as long."""
+    return all(2 * x.shape[axis] == neighbour.shape[axis] for axis in (2, 3))
+
+
 def resize_like(x: Tensor, neighbour: Tensor) -> Tensor:
     """Nearest-neighbour resize to the neighbour's real size, which odd inputs make irregular."""
     size = neighbour.shape[2:]
@@ -15,7 +20,9 @@ def resize_like(x: Tensor, neighbour: Tensor) -> Tensor:
         return x
     # CUDA's autocast would widen the copy to fp32, and with it the concatenation that follows.
     with torch.autocast(x.device.type, enabled=False):
-        return F.interpolate(x, size=size, mode="nearest")
+        if is_half_of(x, neighbour):  # engines have a faster kernel for a fixed factor
+            return F.interpolate(x, scale_factor=2)
+        return F.interpolate(x, size=size)
 
 
 class Parts(NamedTuple):
@@ -52,12 +59,34 @@ class Affine(NamedTuple):
         matrix = layer.weight.flatten(1)
         return cls(matrix, matrix.new_zeros(len(matrix)) if layer.bias is None else layer.bias)
 
-    def precede(self, layer: nn.Conv2d | nn.Linear, start: int = 0) -> None:
-        """Makes `layer` take this map's input, where it took its output from channel `start` on."""
-        matrix, offset = Affine.of(layer)
-        end = start + len(self.matrix)
-        own = matrix[:, start:end].double()
-        composed = (own @ self.matrix.double()).to(matrix)
-        matrix = torch.cat([matrix[:, :start], composed, matrix[:, end:]], 1)
-        layer.weight = nn.Parameter(matrix.view(*matrix.shape, *layer.weight.shape[2:]))
-        layer.bias = nn.Parameter(offset + (own @ self.offset.double()).to(offset))
+    def as_linear(self) -> nn.Linear:
+        """A layer that computes it."""
+        linear = nn.Linear(*self.matrix.shape[::-1], device="meta")
+        linear.weight, linear.bias = (nn.Parameter(each.clone()) for each in self)
+        return linear
+
+    def then(self, other: "Affine") -> "Affine":
+        """This map followed by the other."""
+        matrix = other.matrix.double()
+        composed = matrix @ self.matrix.double(), matrix @ self.offset.double() + other.offset
+        return Affine(*(each.to(other.matrix) for each in composed))
+
+    def precede(self, conv: nn.Conv2d, start: int) -> None:
+        """Makes `conv` take this map's input, where it took its output from channel `start` on."""
+        matrix, offset = Affine.of(conv)
+        before, own, after = matrix.tensor_split([start, start + len(self.matrix)], 1)
+        own, offset = self.then(Affine(own, offset))
+        conv.weight = nn.Parameter(torch.cat([before, own, after], 1)[..., None, None])
+        conv.bias = nn.Parameter(offset)
+
+
+class Pointwise(nn.Module):
+    """An affine map of the channels of (B, C, H, W), which on a CPU beats a linear layer's speed."""
+
+    def __init__(self, affine: Affine) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(affine.matrix[..., None, None].clone())
+        self.bias = nn.Parameter(affine.offset.clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, self.weight, self.bias)

@@ -13,7 +13,9 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ...registry import MODELS
 from .conv import BN, CBS, SILU
-from .parts import Parts, resize_like
+from .parts import Affine, Parts, Pointwise, is_half_of, resize_like
+
+_SLOPE = 0.1
 
 
 @MODELS.register_module()
@@ -21,12 +23,26 @@ class TFE(nn.Module):
     """Triple feature encoding: three neighbouring levels, concatenated at the middle one's size."""
 
     def forward(self, large: Tensor, middle: Tensor, small: Tensor) -> Tensor:
-        return self.parts(large, middle, small).joined()
+        return Parts([self.pool(large), middle, small], middle).joined()
 
-    def parts(self, large: Tensor, middle: Tensor, small: Tensor) -> Parts:
-        """The same, not yet concatenated."""
-        large = F.max_pool2d(large, 2, ceil_mode=True) + F.avg_pool2d(large, 2, ceil_mode=True)
-        return Parts([large, middle, small], middle)
+    def pool(self, large: Tensor) -> Tensor:
+        """Halves the finest of the three."""
+        return F.max_pool2d(large, 2, ceil_mode=True) + F.avg_pool2d(large, 2, ceil_mode=True)
+
+
+class PooledProjection(Pointwise):
+    """A projection and then `TFE.pool`, with the mean taken while the map is still narrow.
+
+    A cell's mean is the same for its four pixels, so it can be added under the maximum.
+    """
+
+    def __init__(self, projection: Affine) -> None:
+        super().__init__(Affine(projection.matrix, 2 * projection.offset))
+
+    def forward(self, x: Tensor) -> Tensor:
+        means = F.interpolate(F.avg_pool2d(x, 2, ceil_mode=True), scale_factor=2)
+        wide = super().forward(x + means[:, :, : x.shape[2], : x.shape[3]])
+        return F.max_pool2d(wide, 2, ceil_mode=True)
 
 
 @MODELS.register_module()
@@ -60,15 +76,21 @@ class SSFF(nn.Module):
     def forward(self, *levels: Tensor) -> Tensor:
         maps = [f(x) for f, x in zip(self.inputs, levels, strict=True)]
         if self.norm is None:
-            maps = [self.conv(x) for x in maps]
-        else:
-            stacked = torch.cat([resize_like(x, levels[0]) for x in maps])
-            maps = list(self.norm(self.conv(stacked)).unflatten(0, (len(maps), -1)).unbind())
+            return self._coarse_to_fine([self.conv(x) for x in maps])
+        if self.training:
+            stacked = torch.cat([resize_like(self.conv(x), levels[0]) for x in maps])
+        else:  # as the paper does it, and counts it
+            stacked = self.conv(torch.cat([resize_like(x, levels[0]) for x in maps]))
+        # This form of the maximum has a far cheaper gradient. The activation commutes with it.
+        top = reduce(lambda a, b: a + (b - a).relu_(), self.norm(stacked).chunk(len(maps)))
+        return F.leaky_relu(top, _SLOPE)
+
+    def _coarse_to_fine(self, maps: list[Tensor]) -> Tensor:
         # Resizing step by step picks the same pixels only where each step is a doubling.
-        if any(a.shape[i] != 2 * b.shape[i] for a, b in pairwise(maps) for i in (2, 3)):
-            maps = [resize_like(x, levels[0]) for x in maps]
-        top = reduce(lambda coarser, x: x.maximum(resize_like(coarser, x)), reversed(maps))
-        return F.leaky_relu(top, 0.1, inplace=self.norm is None)  # it commutes with the maximum
+        if not all(is_half_of(coarser, finer) for finer, coarser in pairwise(maps)):
+            maps = [resize_like(x, maps[0]) for x in maps]
+        top = reduce(lambda coarser, x: x.clamp_min_(resize_like(coarser, x)), reversed(maps))
+        return F.leaky_relu_(top, _SLOPE)
 
     def streamline(self) -> None:
         """With its norm in the convolution, each level is mapped at its own size."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ...registry import MODELS
 from ..layers.conv import BN, SILU
 from ..layers.parts import Parts
-from ..layers.scale_fusion import SSFF, TFE
+from ..layers.scale_fusion import SSFF, TFE, PooledProjection
 from .base import HybridEncoder
 
 
@@ -94,7 +94,9 @@ class STEFF(HybridEncoder):
         maps = [top]
         for i in reversed(range(len(inputs) - 2)):
             large, middle = self.large_projs[i](inputs[i]), self.middle_projs[i](inputs[i + 1])
-            fused = self._run(self.top_down[i], self.tfe.parts(large, middle, maps[0]))
+            if not isinstance(self.large_projs[i], PooledProjection):
+                large = self.tfe.pool(large)
+            fused = self._run(self.top_down[i], Parts([large, middle, maps[0]], middle))
             maps.insert(0, self.laterals[i](fused))
         outs = self._run_bottom_up(maps)
         if self.start_level > 1:
@@ -103,14 +105,16 @@ class STEFF(HybridEncoder):
         if self.start_level == 0:
             x = self.finest_proj(inputs[0])
             x = self._run(self.finest_block, Parts([x, outs[0]], x))
-            outs.insert(0, x + self.finest_ssff(inputs[0], outs[0], outs[1]))
+            outs.insert(0, self.finest_ssff(inputs[0], outs[0], outs[1]).add_(x))
         return outs
 
     def streamline(self) -> None:
-        """Composes the projections with the blocks that read them, but for those under a maximum."""
+        """Composes each projection with what reads it."""
         self.streamlined = True
         for i, block in enumerate(self.top_down):
             start = self.large_projs[i].out_channels
             self.middle_projs[i] = self._absorb(block, start, self.middle_projs[i])
+            if affine := self.large_projs[i].affine:
+                self.large_projs[i] = PooledProjection(affine)
         if self.start_level == 0:
             self.finest_proj = self._absorb(self.finest_block, 0, self.finest_proj)
