@@ -2,8 +2,8 @@
 
 python -m benchmarks.inference SEADRONESSEE --overfit DIR --nano CHECKPOINT
 
-Ours is timed as users call it, from a decoded 4K frame to its detections. The peer is timed from a
-640x640 input to its raw outputs. `benchmarks.overfit` writes DIR.
+Ours is timed as users call it, from a decoded frame to its detections, and the peer only to its raw
+outputs. The frame is 640x640, but for nano 4K. `benchmarks.overfit` writes DIR.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from maritime_detr.core.allocator import reuse_freed_memory
 from maritime_detr.core.images import read_image
 from maritime_detr.core.resize import stretch
 from maritime_detr.formats.layouts import read_for_classes, read_split
-from maritime_detr.runtime.engines import ENGINES, load_network
+from maritime_detr.runtime.engines import ENGINES, import_engine, load_network
 from maritime_detr.runtime.export_file import Export
 
 from .harness import race
@@ -35,12 +35,13 @@ SETTINGS = [
 ]
 NAMES = {"rtdetr_r18": "RT-DETR-R18", "mso_detr_starnet_s1": "MSO-DETR", "sr_detr_r18": "SR-DETR"}
 SIZE_HW, UHD = (640, 640), (2160, 3840)
+_FRAMES = 9
 
 
 def frames_4k(root: Path) -> list[Path]:
-    """The data set's first nine."""
+    """The data set's first few."""
     images = [image for split in ("train", "val") for image in read_split(root, split).images]
-    return [image.path for image in images if image.size_hw == UHD][:9]
+    return [image.path for image in images if image.size_hw == UHD][:_FRAMES]
 
 
 def _apart(job: Callable[..., Any], *arguments: object) -> Any:
@@ -86,6 +87,9 @@ def _peer(stem: Path, engine: str, precision: str, root: Path) -> Callable[[], o
         run = torch.inference_mode()(half(network.forward))
         return partial(run, torch.from_numpy(_peer_input(root)))
     graph = Export.read(f"{stem}.{precision}.onnx").graph
+    if precision == "bf16":  # the engine's own way to lower a whole graph
+        core, hint = import_engine("openvino").Core(), {"INFERENCE_PRECISION_HINT": "bf16"}
+        return partial(core.compile_model(core.read_model(graph), "CPU", hint), _peer_input(root))
     return partial(load_network(graph, engine, "cpu", precision, True), _peer_input(root))
 
 
@@ -95,8 +99,9 @@ def _detector(checkpoint: Path, stem: Path, engine: str, precision: str, **searc
     return Detector(model, device="cpu", precision=precision, engine=engine, **search)
 
 
-def _ours(make: Callable[[], Detector], paths: list[Path]) -> Callable[[], object]:
-    detect, frames = make(), cycle([read_image(path) for path in paths])
+def _ours(make: Callable[[], Detector], root: Path) -> Callable[[], object]:
+    detect = make()
+    frames = cycle(map(read_image, frames_4k(root)) if detect.search else _peer_input(root))
     return lambda: detect(next(frames))
 
 
@@ -119,7 +124,7 @@ def main() -> None:
         for config, name in NAMES.items()
     }
     models["Nano, sparse"] = args.nano, args.data_root, {"search": "sparse"}
-    settings, paths = [each.split() for each in args.settings], frames_4k(args.data_root)
+    settings = [each.split() for each in args.settings]
     header = "Engine", "Precision", "Model", "Median (ms)", "Quartiles", "Speed", "Memory (MB)"
     rows: list[list[object]] = [[*header, "mAP50", "Small recall"]]
 
@@ -134,10 +139,8 @@ def main() -> None:
                 for name, (checkpoint, _, search) in models.items()
             }
             contenders = {"Peer": partial(_peer, Path(scratch, "Peer"), *setting, args.data_root)}
-            # Only a search's time depends on the frame, and every frame held counts as memory.
-            for name, make in makers.items():
-                contenders[name] = partial(_ours, make, paths if models[name][2] else paths[:1])
-            timings = race(contenders, args.rounds, calls=len(paths))
+            contenders |= {name: partial(_ours, m, args.data_root) for name, m in makers.items()}
+            timings = race(contenders, args.rounds, calls=_FRAMES)
             for name, (median, (low, high), peak) in timings.items():
                 speed = timings["Peer"].median_ms / median
                 rows.append([*setting, name, f"{median:.0f}", f"{low:.0f} to {high:.0f}"])

@@ -47,7 +47,7 @@ def peer_export(precision: str, rgb: np.ndarray) -> Export:
     example = (torch.from_numpy(rgb),)
     program = torch.onnx.export(PeerNetwork(), example, input_names=["images"], verbose=False)
     model = program.model_proto
-    for node in model.graph.node:
+    for node in model.graph.node:  # so that all its convolutions are quantised
         node.name = REDUCED + node.name
     graph = model.SerializeToString()
     graph = to_int8(graph, [rgb]) if precision == "int8" else graph

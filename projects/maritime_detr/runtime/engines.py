@@ -60,7 +60,9 @@ def _sort_across(model: Any) -> None:
         if node.get_type_name() == "TopK" and node.get_input_partial_shape(0).rank == 3:
             rows, count = node.input_values()
             swap = np.array([0, 2, 1])
-            across = ops.topk(ops.transpose(rows, swap), count, 1, node.get_attributes()["mode"], "value", "i64")
+            across = ops.topk(
+                ops.transpose(rows, swap), count, 1, node.get_attributes()["mode"], "value", "i64"
+            )
             for old, new in zip(node.outputs(), across.outputs(), strict=True):
                 old.replace(ops.transpose(new, swap).output(0))
 

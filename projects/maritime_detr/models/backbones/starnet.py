@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ...registry import MODELS
+from ..layers.depthwise import DepthwiseConv
 from .freezing import apply_freezing
 
 # The first stage's width, which doubles with each stage, and the blocks in each.
@@ -22,19 +23,14 @@ ARCHITECTURES = {
 _STEM_CHANNELS = 32
 
 
-def _conv(
-    in_channels: int,
-    out_channels: int,
-    kernel: int,
-    stride: int = 1,
-    groups: int = 1,
-    norm: bool = True,
-) -> nn.Sequential:
-    layers: OrderedDict[str, nn.Module] = OrderedDict(
-        conv=nn.Conv2d(in_channels, out_channels, kernel, stride, kernel // 2, groups=groups)
-    )
+def _conv(in_channels: int, out_channels: int, kernel: int, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(in_channels, out_channels, kernel, stride, kernel // 2)
+
+
+def _unit(conv: nn.Conv2d, norm: bool = True) -> nn.Sequential:
+    layers: OrderedDict[str, nn.Module] = OrderedDict(conv=conv)
     if norm:
-        layers["bn"] = nn.BatchNorm2d(out_channels)
+        layers["bn"] = nn.BatchNorm2d(conv.out_channels)
     return nn.Sequential(layers)
 
 
@@ -43,11 +39,11 @@ class StarBlock(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.dwconv = _conv(channels, channels, 7, groups=channels)
-        self.f1 = _conv(channels, 4 * channels, 1, norm=False)
-        self.f2 = _conv(channels, 4 * channels, 1, norm=False)
-        self.g = _conv(4 * channels, channels, 1)
-        self.dwconv2 = _conv(channels, channels, 7, groups=channels, norm=False)
+        self.dwconv = _unit(DepthwiseConv(channels, 7))
+        self.f1 = _unit(_conv(channels, 4 * channels, 1), norm=False)
+        self.f2 = _unit(_conv(channels, 4 * channels, 1), norm=False)
+        self.g = _unit(_conv(4 * channels, channels, 1))
+        self.dwconv2 = _unit(DepthwiseConv(channels, 7), norm=False)
 
     def forward(self, x: Tensor) -> Tensor:
         local = self.dwconv(x)
@@ -86,10 +82,12 @@ class StarNet(BaseModule):
         self.out_channels = tuple(widths[stage + 1] for stage in out_indices)
         self.frozen_stages = frozen_stages
         self.norm_eval = norm_eval
-        self.stem = nn.Sequential(_conv(3, _STEM_CHANNELS, 3, stride=2), nn.ReLU6(inplace=True))
+        self.stem = nn.Sequential(
+            _unit(_conv(3, _STEM_CHANNELS, 3, stride=2)), nn.ReLU6(inplace=True)
+        )
         self.stages = nn.ModuleList(
             nn.Sequential(
-                _conv(widths[stage], widths[stage + 1], 3, stride=2),
+                _unit(_conv(widths[stage], widths[stage + 1], 3, stride=2)),
                 *(StarBlock(widths[stage + 1]) for _ in range(depths[stage])),
             )
             for stage in range(max(out_indices) + 1)

@@ -69,12 +69,13 @@ class _Scorer(nn.Module):
         centred = Affine(*(each - each.mean(0) for each in embed))
         scaled = Affine(classes.weight * norm.weight, torch.zeros_like(classes.bias))
         self.features, self.logits = Pointwise(centred), Pointwise(centred.then(scaled))
+        mean = norm.weight.new_full((1, len(norm.weight)), 1 / len(norm.weight))
+        self.variance = Pointwise(Affine(mean, mean.new_zeros(1)))
         self.bias, self.eps = nn.Parameter(classes(norm.bias)[:, None, None]), norm.eps
 
     def forward(self, x: Tensor) -> Tensor:
-        features = self.features(x).permute(0, 2, 3, 1)
-        lengths = torch.linalg.vector_norm(features, dim=3, dtype=self.bias.dtype)[:, None]
-        scale = (lengths.square() / features.shape[3] + self.eps).rsqrt()
+        features = self.features(x)
+        scale = (self.variance(features.mul_(features)).to(self.bias.dtype) + self.eps).rsqrt()
         return (self.logits(x) * scale + self.bias).amax(1).flatten(1)[..., None]
 
 
@@ -134,7 +135,9 @@ class QuerySelection(nn.Module):
             if self.scorers:
                 logits = [self.scorers[index](maps[index]) for index in range(len(levels))]
             else:
-                features = [embed(x.flatten(1, 2)) for embed, x in zip(embeds, levels, strict=False)]
+                features = [
+                    embed(x.flatten(1, 2)) for embed, x in zip(embeds, levels, strict=False)
+                ]
                 logits = [self.predictor.logits(x) for x in features]
             dense_logits = torch.cat(logits, 1)
             if valid is not None:

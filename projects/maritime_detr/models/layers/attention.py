@@ -80,16 +80,17 @@ class DeformableAttention(nn.Module):
         """`boxes` is (B, Q, 4) in fp32, and `memory` holds each level as (B, H, W, C)."""
         batch, count, _ = queries.shape
         heads, levels, points = self.layout
-        offsets = self.sampling_offsets(queries).view(batch, count, heads, -1, 2)
-        centres, sizes = boxes[:, :, None, None].split(2, -1)
-        places = torch.addcmul(centres, offsets.to(boxes.dtype), sizes / (2 * points))
+        # With the queries on the last axes, where loops are fastest.
+        offsets = self.sampling_offsets(queries).flatten(0, 1).T.contiguous()
+        offsets = offsets.view(*self.layout, 2, batch, count).to(boxes.dtype)
+        centres, sizes = boxes.permute(2, 0, 1).contiguous().split(2)
+        places = torch.addcmul(centres, offsets, sizes / (2 * points))
         weights = self.attention_weights(queries).view(batch, count, heads, -1)
         weights = weights.softmax(-1, dtype=boxes.dtype)
         if self.sampled_values:
-            by_level = (each.unflatten(3, (levels, points)) for each in (places, weights))
-            return self.output_proj(self.sampled_values(memory, *by_level))
+            return self.output_proj(self.sampled_values(memory, places, weights))
 
-        grids = (2 * places - 1).transpose(1, 2).reshape(batch * heads, count, levels, points, 2)
+        grids = (2 * places - 1).permute(4, 0, 5, 1, 2, 3).flatten(0, 1).contiguous()
         weights = weights.transpose(1, 2).reshape(batch * heads, 1, count, levels, points)
         read = []
         for level, grid, weight in zip(memory, grids.unbind(2), weights.unbind(3), strict=True):

@@ -46,17 +46,17 @@ class SampledValues(nn.Module):
         """(B, Q, C), from levels of (B, H, W, C).
 
         Args:
-            places: (B, Q, heads, levels, points, 2), as fractions of the width and height.
-            weights: (B, Q, heads, levels, points).
+            places: (heads, levels, points, 2, B, Q), as fractions of the width and height.
+            weights: (B, Q, heads, levels * points).
         """
-        batch, count, heads, levels, points = weights.shape
+        heads, levels, points, _, batch, count = places.shape
         heights, widths = (
             torch.stack([places.new_full((1,) * 5, level.shape[axis]) for level in memory])
             for axis in (1, 2)
         )
-        # From here on (levels, corners, points, heads, B, Q): loops are fastest over long axes.
-        places, weights = (each.flatten(0, 1).flatten(1).T.contiguous() for each in (places, weights))
-        x, y = places.view(heads, levels, 1, points, 2, batch, -1).permute(4, 1, 2, 3, 0, 5, 6).contiguous()
+        # From here on (levels, corners, points, heads, B, Q).
+        x, y = places[:, :, None].permute(4, 1, 2, 3, 0, 5, 6).contiguous()
+        weights = weights.flatten(0, 1).flatten(1).T.contiguous()
         weights = weights.view(heads, levels, 1, points, batch, -1).movedim(0, 3)
         columns, across = _corners(x * widths - 0.5, widths)
         rows, down = _corners(y * heights - 0.5, heights)
@@ -65,7 +65,8 @@ class SampledValues(nn.Module):
         index = starts.reshape(levels, 2, 1, -1) + columns.reshape(levels, 1, 2, -1)
         weights = (down * weights).reshape(levels, 2, 1, -1) * across.reshape(levels, 1, 2, -1)
         index, weights = (
-            each.view(levels, 4 * points, -1).transpose(1, 2).contiguous() for each in (index, weights)
+            each.view(levels, 4 * points, -1).transpose(1, 2).contiguous()
+            for each in (index, weights)
         )
         large = len(self.matrices)
         own_heads = torch.arange(heads, dtype=torch.int32, device=x.device)[:, None]
