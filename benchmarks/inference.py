@@ -24,7 +24,7 @@ from maritime_detr.core.allocator import reuse_freed_memory
 from maritime_detr.core.images import read_image
 from maritime_detr.core.resize import stretch
 from maritime_detr.formats.layouts import read_for_classes, read_split
-from maritime_detr.runtime.engines import ENGINES, import_engine, load_network
+from maritime_detr.runtime.engines import ENGINES, import_engine
 from maritime_detr.runtime.export_file import Export
 
 from .harness import race
@@ -50,7 +50,9 @@ def _apart(job: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(job, *arguments).result()
 
 
-def _write_exports(checkpoint: Path | None, root: Path, stem: Path, precisions: set[str]) -> None:
+def _write_exports(
+    checkpoint: Path | None, root: Path, stem: Path, settings: list[list[str]]
+) -> None:
     """Without `export`'s check, so that a precision which it would refuse gets its row too."""
     from maritime_detr.apis.export import CALIBRATION_FRAMES, spread, traced
     from maritime_detr.apis.precision import in_precision
@@ -62,13 +64,13 @@ def _write_exports(checkpoint: Path | None, root: Path, stem: Path, precisions: 
     if checkpoint:
         export = traced(*networks_of(TorchDetector(checkpoint, "cpu")))
         frames = spread([im.path for im in read_split(root, "train").images], CALIBRATION_FRAMES)
-    for precision in precisions:
+    for engine, precision in settings:
         if checkpoint:
-            lowered = in_precision(export, precision, frames)
+            lowered = in_precision(export, precision, frames, engine)
         else:
-            lowered = peer_export(precision, _peer_input(root))
+            lowered = peer_export(engine, precision, _peer_input(root))
         lowered = replace(lowered, checks=dict.fromkeys(ENGINES, "not checked"))
-        Path(f"{stem}.{precision}.onnx").write_bytes(lowered.to_bytes())
+        Path(f"{stem}.{engine}.{precision}.onnx").write_bytes(lowered.to_bytes())
 
 
 def _peer_input(root: Path) -> Any:
@@ -86,16 +88,18 @@ def _peer(stem: Path, engine: str, precision: str, root: Path) -> Callable[[], o
         half = torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16")
         run = torch.inference_mode()(half(network.forward))
         return partial(run, torch.from_numpy(_peer_input(root)))
-    graph = Export.read(f"{stem}.{precision}.onnx").graph
+    export = Export.read(f"{stem}.{engine}.{precision}.onnx")
     if precision == "bf16":  # the engine's own way to lower a whole graph
         core, hint = import_engine("openvino").Core(), {"INFERENCE_PRECISION_HINT": "bf16"}
-        return partial(core.compile_model(core.read_model(graph), "CPU", hint), _peer_input(root))
-    return partial(load_network(graph, engine, "cpu", precision, True), _peer_input(root))
+        return partial(
+            core.compile_model(core.read_model(export.graph), "CPU", hint), _peer_input(root)
+        )
+    return partial(export.networks(engine)[0], _peer_input(root))
 
 
 def _detector(checkpoint: Path, stem: Path, engine: str, precision: str, **search: str) -> Detector:
     reuse_freed_memory()
-    model = checkpoint if engine == "torch" else f"{stem}.{precision}.onnx"
+    model = checkpoint if engine == "torch" else f"{stem}.{engine}.{precision}.onnx"
     return Detector(model, device="cpu", precision=precision, engine=engine, **search)
 
 
@@ -129,10 +133,10 @@ def main() -> None:
     rows: list[list[object]] = [[*header, "mAP50", "Small recall"]]
 
     with tempfile.TemporaryDirectory() as scratch:
-        precisions = {precision for engine, precision in settings if engine != "torch"}
+        exported = [setting for setting in settings if setting[0] != "torch"]
         for name, (checkpoint, root, _) in ({"Peer": (None, args.data_root, {})} | models).items():
-            if precisions:
-                _apart(_write_exports, checkpoint, root, Path(scratch, name), precisions)
+            if exported:
+                _apart(_write_exports, checkpoint, root, Path(scratch, name), exported)
         for setting in settings:
             makers = {
                 name: partial(_detector, checkpoint, Path(scratch, name), *setting, **search)

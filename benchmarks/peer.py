@@ -42,7 +42,7 @@ class PeerNetwork(nn.Module):
         return found.logits, found.pred_boxes
 
 
-def peer_export(precision: str, rgb: np.ndarray) -> Export:
+def peer_export(engine: str, precision: str, rgb: np.ndarray) -> Export:
     """At its fastest: with fixed shapes, and no layer kept in fp32 for the sake of accuracy."""
     example = (torch.from_numpy(rgb),)
     program = torch.onnx.export(PeerNetwork(), example, input_names=["images"], verbose=False)
@@ -50,5 +50,5 @@ def peer_export(precision: str, rgb: np.ndarray) -> Export:
     for node in model.graph.node:  # so that all its convolutions are quantised
         node.name = REDUCED + node.name
     graph = model.SerializeToString()
-    graph = to_int8(graph, [rgb]) if precision == "int8" else graph
+    graph = to_int8(graph, [rgb], engine) if precision == "int8" else graph
     return Export(Description((), rgb.shape[1:3]), precision, graph)

@@ -119,12 +119,12 @@ def export(
 
     streamline(detector.model)
     result = traced(description, networks)
-    engines = ["openvino"] if precision == "bf16" else [engine] if engine else ENGINES
+    engines = [engine] if engine else ENGINES[: 1 if precision in ("bf16", "int8") else None]
     if precision != "fp32":
         verdict = check.same_function(result.open(engines[0], device), _FEW_FRAMES)
         if not verdict.passed:
             raise InputError(f"refused: even in fp32 on {engines[0]}, only {verdict.text}")
-    result = in_precision(result, precision, spread(own, CALIBRATION_FRAMES))
+    result = in_precision(result, precision, spread(own, CALIBRATION_FRAMES), engines[0])
 
     judge = check.same_function if precision == "fp32" else check.good_enough
     verdicts = {name: judge(result.open(name, device)) for name in engines}

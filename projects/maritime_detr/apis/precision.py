@@ -1,6 +1,7 @@
 """Lowers the precision of an ONNX graph's reduced nodes, and leaves the exact ones in fp32."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -54,13 +55,24 @@ def to_half(data: bytes, half: ir.DataType) -> bytes:
 
 
 def _bears_int8(node: onnx.NodeProto) -> bool:
-    """A depthwise convolution's channels differ too much in range to share one scale."""
+    """The dense convolutions of the backbone and the neck, outside its transformer layer.
+
+    A depthwise convolution's channels differ too much in range to share one scale, and rounding
+    in the head's query selection loses nearly every object.
+    """
     groups = next((attribute.i for attribute in node.attribute if attribute.name == "group"), 1)
-    return node.name.startswith(REDUCED) and node.op_type == "Conv" and groups == 1
+    sensitive = not node.name.startswith(REDUCED) or re.search(
+        r"bbox_head|\.encoder\.mixer", node.name
+    )
+    return not sensitive and node.op_type == "Conv" and groups == 1
 
 
-def to_int8(graph: bytes, inputs: Iterable[np.ndarray]) -> bytes:
-    """Quantises convolutions, with each tensor's range taken from these inputs."""
+def to_int8(graph: bytes, inputs: Iterable[np.ndarray], engine: str) -> bytes:
+    """Quantises convolutions, with each tensor's range taken from these inputs.
+
+    Rounding their outputs too doubles the error, but without it ONNX Runtime computes in fp32.
+    """
+    unrounded = [] if engine == "onnxruntime" else ["Conv"]
     quantization, model = import_engine("onnxruntime.quantization"), onnx.load_from_string(graph)
     feeds = ({"images": rgb} for rgb in inputs)
     logging.disable(logging.WARNING)
@@ -74,6 +86,7 @@ def to_int8(graph: bytes, inputs: Iterable[np.ndarray]) -> bytes:
                 nodes_to_quantize=[node.name for node in model.graph.node if _bears_int8(node)],
                 per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
+                extra_options={"OpTypesToExcludeOutputQuantization": unrounded},
             )
             return out.read_bytes()
     finally:
@@ -96,15 +109,18 @@ def _network_inputs(export: Export, frames: Sequence[ImageLike]) -> Iterator[np.
         seen.clear()
 
 
-def in_precision(export: Export, precision: str, frames: Sequence[ImageLike] = ()) -> Export:
+def in_precision(
+    export: Export, precision: str, frames: Sequence[ImageLike], engine: str
+) -> Export:
     """An fp32 export in another precision.
 
     Args:
         frames: To calibrate INT8 on.
+        engine: To lay INT8 out for.
     """
     graph = export.graph
     if precision in _HALVES:
         graph = to_half(graph, _HALVES[precision])
     if precision == "int8":
-        graph = to_int8(graph, _network_inputs(export, frames))
+        graph = to_int8(graph, _network_inputs(export, frames), engine)
     return replace(export, precision=precision, graph=graph)

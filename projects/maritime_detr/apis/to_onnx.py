@@ -7,6 +7,7 @@ import warnings
 import onnx
 import torch
 
+from ..core.errors import InputError
 from ..models.networks import Network
 from ..runtime.engines import EXACT, REDUCED
 from ..runtime.windows import BLOCK
@@ -16,8 +17,11 @@ OPSET = 18
 # Convolutions and wide linear layers bear a lower precision. Norms overflow in it, sorts and
 # top-k reorder, and a coordinate's last bit would be wider than a swimmer.
 _REDUCED_MODULES = re.compile(
-    r"(backbone|neck(?!\.encoder))\b.*|neck\.encoder\.(fc\d|mixer\.(expand|depthwise|project|\w_proj|out_proj))"
-    r"|bbox_head\.(selection\.scorers\.\d\.\w+|decoder\.layers\.\d\.(fc\d|self_attn.*))"
+    r"""backbone.* | neck(?!\.encoder).*
+    | neck\.encoder\.(fc\d | mixer\.(expand|depthwise|project|\w+_proj))
+    | bbox_head\.selection\.scorers\.\d\.(features|logits)
+    | bbox_head\.decoder\.layers\.\d+\.(fc\d | self_attn\.\w+_proj)""",
+    re.VERBOSE,
 )
 
 
@@ -56,5 +60,8 @@ def to_onnx(network: Network, size_hw: tuple[int, int] | None) -> onnx.ModelProt
         )
     assert program is not None
     model = program.model_proto
+    axes = model.graph.input[0].type.tensor_type.shape.dim
+    if any(axes[axis].dim_value for axis in free):  # the tracer gives way without a word
+        raise InputError("this model cannot be exported: some part of it fixes the input's size")
     _name_nodes(model)
     return model

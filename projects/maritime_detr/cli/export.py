@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-frames", type=options.count, default=500, metavar="N", help="to check; default: 500"
     )
-    options.add_engine(parser, "to check on; default: both")
+    options.add_engine(
+        parser, "to write and check it for; default: both, or for bf16 and int8 openvino"
+    )
     parser.add_argument("--device", help="where the engine runs for the check; default: cpu")
     options.add_search(parser)
     options.add_scale(parser)

@@ -27,7 +27,7 @@ class CropPreprocessor(BaseDataPreprocessor):
 
     def as_input(self, rgb: Tensor) -> Tensor:
         """(B, 3, H, W) from 0 to 1 on the model's device, from (B, H, W, 3) uint8."""
-        return rgb.to(self.device).float().div_(255).permute(0, 3, 1, 2)
+        return rgb.to(self.device).float().permute(0, 3, 1, 2).div_(255)
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if not training:

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ ENGINES = ("openvino", "onnxruntime")
 
 REDUCED, EXACT = "reduced/", "exact/"
 """Each node's name starts with one of these: whether it may run in less than fp32."""
+
+_MOST_SHAPES = 16
 
 
 def import_engine(module: str) -> Any:
@@ -80,21 +82,24 @@ def _fuse_bags(model: Any) -> None:
 
 
 def _on_openvino(graph: bytes, device: str, precision: str, fixed: bool) -> Network:
-    core, device = import_engine("openvino").Core(), device.upper().replace(":", ".")
-    model = core.read_model(graph)
-    if fixed:
-        model.reshape([1, *list(model.input().partial_shape)[1:]])
-    _sort_across(model)
-    _fuse_bags(model)
+    core, lock = import_engine("openvino").Core(), threading.Lock()
     # Left alone, it would choose a precision of its own for every layer.
     hint = "dynamic" if precision in ("bf16", "fp16") else "f32"
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": hint}
-    compiled = core.compile_model(model, device, settings)
-    request, lock = compiled.create_infer_request(), threading.Lock()
+
+    @lru_cache(_MOST_SHAPES)
+    def request(shape: tuple[int, ...] | None) -> Any:
+        model = core.read_model(graph)
+        if shape:
+            model.reshape(shape)
+            _fuse_bags(model)
+        _sort_across(model)
+        compiled = core.compile_model(model, device.upper().replace(":", "."), settings)
+        return compiled.create_infer_request()
 
     def run(rgb: np.ndarray) -> Sequence[np.ndarray]:
         with lock:
-            return request.infer(rgb, share_inputs=True).to_tuple()
+            return request(rgb.shape if fixed else None).infer(rgb, share_inputs=True).to_tuple()
 
     return run
 
@@ -103,15 +108,18 @@ def _one_by_one(network: Network, rgb: np.ndarray) -> Sequence[np.ndarray]:
     return [np.concatenate(rows) for rows in zip(*map(network, rgb[:, None]), strict=True)]
 
 
-def load_network(graph: bytes, engine: str, device: str, precision: str, fixed: bool) -> Network:
-    """Compiles an ONNX graph.
+def load_network(
+    graph: bytes, engine: str, device: str, precision: str, fixed: bool, size_hw: Sequence[int]
+) -> Network:
+    """Compiles an ONNX graph, and tries it on a blank image of `size_hw`.
 
     Args:
-        fixed: Its input has one height and width. It is then compiled for one image, which is faster.
+        fixed: Compiles it for one image at a time and for each size anew, which runs faster.
     """
     load = {"openvino": _on_openvino, "onnxruntime": _on_onnxruntime}[engine]
     try:
         network = load(graph, device, precision, fixed)
+        network(np.zeros((1, *size_hw, 3), np.uint8))
     except InputError:
         raise
     except Exception as error:  # each engine has its own kinds, with no common base

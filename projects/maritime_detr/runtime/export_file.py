@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 from ..core.errors import InputError
 from .engines import ENGINES, Network, load_network
 from .pipeline import Description, Pipeline
+from .windows import BLOCK
 
 FORMAT_VERSION = 1
 PRECISIONS = ("fp32", "bf16", "fp16", "int8")
@@ -92,11 +93,13 @@ class Export:
 
     def networks(self, engine: str, device: str = "cpu") -> tuple[Network, Network | None]:
         """The detector and the scout, compiled. The scout stays in fp32, as it was calibrated."""
-        fixed = bool(self.description.size_hw) and device == "cpu"
-        network = load_network(self.graph, engine, device, self.precision, fixed)
-        return network, load_network(
-            self.scout, engine, device, "fp32", False
-        ) if self.scout else None
+        on_cpu, size_hw = device == "cpu", self.description.size_hw
+        # A search gives the detector too many shapes to compile each. The scout compiles at once.
+        fixed, trial_hw = on_cpu and bool(size_hw), size_hw or (3 * BLOCK, 3 * BLOCK)
+        network = load_network(self.graph, engine, device, self.precision, fixed, trial_hw)
+        if self.scout is None:
+            return network, None
+        return network, load_network(self.scout, engine, device, "fp32", on_cpu, trial_hw)
 
     def open(
         self,
