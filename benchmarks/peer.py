@@ -49,6 +49,5 @@ def peer_export(engine: str, precision: str, rgb: np.ndarray) -> Export:
     model = program.model_proto
     for node in model.graph.node:  # so that all its convolutions are quantised
         node.name = REDUCED + node.name
-    graph = model.SerializeToString()
-    graph = to_int8(graph, [rgb], engine) if precision == "int8" else graph
+    graph = to_int8(model, [rgb], engine) if precision == "int8" else model.SerializeToString()
     return Export(Description((), rgb.shape[1:3]), precision, graph)

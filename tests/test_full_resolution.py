@@ -75,7 +75,7 @@ def test_both_checkpoints_carry_the_rule_and_a_calibration(best):
         )
         calibration = Calibration(*stored(path, "calibration"))
         assert 0 < calibration.threshold < 0.5 and 10 < calibration.objects < 100
-    assert not Detector(best)._engine.model.search.is_sparse  # too few objects to trust it
+    assert Detector(best).search.startswith("full")  # too few objects to trust it
 
 
 def test_every_interface_gives_the_same_boxes(best, frame, tmp_path):
@@ -170,3 +170,15 @@ def test_a_finished_run_resumes(best, sea, tmp_path):
 def test_the_papers_models_refuse_the_search_options(trained):
     with pytest.raises(InputError, match="full-resolution"):
         Detector(trained / "best.pth", search="full")
+
+
+def test_an_export_searches_as_its_checkpoint_does(sea, best, frame, tmp_path):
+    assert run("export", best, "--out", tmp_path / "a.onnx", "--data-root", sea) == 0
+    mosaic = np.tile(cv2.imread(str(frame.path)), (2, 3, 1))
+    for engine, search in ("openvino", "sparse"), ("onnxruntime", "full"):
+        own = Detector(tmp_path / "a.onnx", 0.1, search=search, engine=engine)
+        reference = Detector(best, 0.1, "cpu", search=search)
+        found, wanted = own(mosaic), reference(mosaic)
+        assert own.search == reference.search and len(wanted) >= 6
+        assert found.scores == pytest.approx(wanted.scores, abs=1e-3)
+        assert np.abs(found.xyxy[:, None] - wanted.xyxy).max(2).min(1).max() < 0.1

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the GPU tests, then the benchmarks, in under 8 minutes on one GPU. It needs no data.
+# Runs the GPU tests, then the benchmarks, in about 8 minutes on one GPU. It needs no data.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 python="${PYTHON:-python}"
@@ -8,8 +8,5 @@ status=0
 
 "$python" -m pytest -q -m gpu --show-capture=no --tb=short || status=1
 "$python" -m benchmarks.train_step "${configs[@]}" || status=1
-for config in "${configs[@]}"; do
-    echo "$config"
-    "$python" -m maritime_detr benchmark "$config" || status=1
-done
+"$python" -m benchmarks.gpu_inference || status=1
 exit $status

@@ -9,20 +9,13 @@ from typing import Any, overload
 from .core.detections import SCORE_THR, Detections
 from .core.errors import InputError
 from .core.images import ImageLike, as_bgr
+from .core.model_files import is_export
 
 
 def _checked(score_thr: float) -> float:
     if not 0 <= score_thr <= 1:
         raise InputError(f"score_thr is between 0 and 1, not {score_thr}")
     return score_thr
-
-
-def _is_export(path: str | os.PathLike[str]) -> bool:
-    """By its name, or else by ONNX's first byte, which no checkpoint starts with."""
-    if os.fspath(path).lower().endswith(".onnx") or not os.path.isfile(path):
-        return os.fspath(path).lower().endswith(".onnx")
-    with open(path, "rb") as file:
-        return file.read(1) == b"\x08"
 
 
 class Detector:
@@ -60,7 +53,7 @@ class Detector:
     ) -> None:
         self.score_thr = _checked(score_thr)
         self._pipeline: Any
-        if _is_export(model):
+        if is_export(model):
             from .runtime.export_file import Export
 
             export = Export.read(model)

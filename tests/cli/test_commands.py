@@ -126,7 +126,7 @@ def test_sources_follow_links_and_name_what_is_not_searched(tmp_path):
         ("test rtdetr_r18_seadronessee {best} --data-root {scenes}", "does not fit"),
         ("flops _base_/runtime", "defines no model"),
         ("flops {best}", "is not a config"),
-        ("predict {best} none.jpg --out out", "no image or folder at none.jpg"),
+        ("predict {best} none.jpg --out out", "no image, video or folder at none.jpg"),
         ("predict {best} {scenes}/images/val --out {scenes}/images/val", "holds the input"),
         ("predict {best} {scenes}/images/val --out out --device gpu", "cannot use the device"),
     ],

@@ -10,11 +10,15 @@ from torch.testing import assert_close
 from maritime_detr import Detector
 from maritime_detr.apis.benchmark import training_step
 from maritime_detr.apis.config import load_config
+from maritime_detr.apis.torch_detector import for_inference
+from maritime_detr.apis.torch_pipeline import runnable
 from maritime_detr.apis.train import train
 from maritime_detr.core.images import read_image
 from maritime_detr.engine.cuda_graphs import GraphedTrainStep, can_record
+from maritime_detr.engine.hardware import choose_dtype
 from maritime_detr.engine.optim import OptimWrapper
-from tests.tiny import build_model, make_samples, tiny_config
+from maritime_detr.models.networks import FrameNetwork, WindowNetwork
+from tests.tiny import build_model, enliven, make_samples, tiny_config
 
 pytestmark = pytest.mark.gpu
 MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18"]
@@ -113,3 +117,16 @@ def test_a_search_on_a_gpu_finds_what_a_cpu_finds(scenes, tmp_path, monkeypatch)
     cpu, gpu = (Detector(tmp_path / "best.pth", 0.4, device)(frame) for device in ("cpu", "cuda"))
     assert len(cpu) >= 49 and len(gpu) == pytest.approx(len(cpu), abs=1)
     assert np.quantile(np.abs(gpu.xyxy[:, None] - cpu.xyxy).max(2).min(1), 0.98) < 0.1
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("name", MODELS + FULLRES)
+def test_cuda_graphs_detect_what_plain_code_does(name, precision):
+    device = torch.device("cuda")
+    model = for_inference(enliven(build_model(f"{name}_seadronessee")), device, True)
+    network = (WindowNetwork if name in FULLRES else FrameNetwork)(model)
+    dtype = choose_dtype(precision, device)
+    plain, replayed = (runnable(network, device, dtype, graphs) for graphs in (False, True))
+    for shape in (1, 160, 192), (3, 96, 96), (1, 160, 192):
+        rgb = np.random.randint(256, size=(*shape, 3), dtype=np.uint8)
+        assert np.median(np.abs(replayed(rgb)[1] - plain(rgb)[1])) < 1e-3

@@ -22,7 +22,9 @@ from maritime_detr.models import (
     EAALayer,
 )
 from maritime_detr.models.layers.attention import DeformableAttention
+from maritime_detr.models.layers.depthwise import DepthwiseConv
 from maritime_detr.models.layers.encoder import sincos_positions
+from maritime_detr.models.layers.parts import Affine
 from tests.tiny import randomise
 
 
@@ -170,3 +172,22 @@ def test_deformable_attention_equals_mmcvs():
     assert_close(
         *(torch.autograd.grad(y.square().sum(), [queries, *memory]) for y in (out, expected))
     )
+
+
+@pytest.mark.parametrize("size", [(9, 12), (1, 2)])
+def test_depthwise_gradients_by_strips_are_the_plain_ones(size):
+    layer, x = DepthwiseConv(6, 7).double(), torch.randn(2, 6, *size).double().requires_grad_()
+    inputs, grad = (x, layer.weight, layer.bias), torch.randn_like(x)
+    plain = F.conv2d(*inputs, padding=3, groups=6)
+    assert_close(*(torch.autograd.grad(out, inputs, grad) for out in (layer(x), plain)))
+
+
+@pytest.mark.parametrize("widths", [(5,), (5, 7, 3, 9)])
+def test_sampling_before_projecting_reads_the_same_values_also_outside_the_maps(widths):
+    layer = randomise(DeformableAttention(16, 4, len(widths), 3)).double()
+    projections = [nn.Linear(width, 16).double() for width in widths]
+    maps = [torch.randn(2, 9 - 2 * i, 4 + i, width).double() for i, width in enumerate(widths)]
+    queries, boxes = torch.randn(2, 11, 16).double(), 1.4 * torch.rand(2, 11, 4).double() - 0.2
+    wanted = layer(queries, boxes, [f(x) for f, x in zip(projections, maps, strict=True)])
+    layer.absorb([Affine.of(each) for each in projections])
+    assert_close(layer(queries, boxes, maps), wanted)

@@ -137,6 +137,7 @@ def test_nothing_is_kept_for_each_frame(tmp_path):
 
 def test_a_stream_that_stops_and_returns(tmp_path, capsys):
     visits = [[scene(n) for n in range(30)], [scene(n) for n in range(30, 60)]]
+    (tmp_path / "detections.json").write_text("an earlier flight")
     with serve_rtsp(visits) as address:
         secret = address.replace("//", "//pilot:s3cret@") + "?token=s3cret"
         outcome, rows = run([secret], tmp_path, reconnect_s=0.7)
@@ -146,6 +147,7 @@ def test_a_stream_that_stops_and_returns(tmp_path, capsys):
     assert rows[-1]["xyxy"][0] >= 2 * 58 - 2 and any(row["xyxy"][0] < 60 for row in rows)
     assert len(play(tmp_path / "stream.mp4")) == len(rows)
     assert find_sources([address], tmp_path)[0].output.name == "stream_2.mp4"
+    assert (tmp_path / "detections_1.json").read_text() == "an earlier flight"
 
 
 def test_a_slow_detector_gets_the_newest_frame():

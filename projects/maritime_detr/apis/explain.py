@@ -93,8 +93,9 @@ class Explainer:
         """What `run` returns, and the layer's maps from that run."""
         maps: list[Tensor] = []
 
-        def keep(module: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> None:
+        def keep(module: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> Any:
             maps[:] = output if isinstance(output, tuple | list) else [output]
+            return output.clone() if isinstance(output, Tensor) else None  # it may be overwritten
 
         with self.layer.register_forward_hook(keep):
             result = run()

@@ -16,10 +16,11 @@ from ..formats.layouts import read_for_classes, read_split
 from ..formats.records import ImageRecord
 from ..models.fold import streamline
 from ..models.networks import Network
-from ..runtime.engines import ENGINES
+from ..runtime.engines import engines_for
 from ..runtime.export_file import PRECISIONS, Export
 from ..runtime.pipeline import Description
-from .export_check import Check
+from ..runtime.windows import BLOCK
+from .export_check import Check, Verdict
 from .precision import in_precision
 from .to_onnx import to_onnx
 from .torch_detector import TorchDetector
@@ -53,6 +54,14 @@ def traced(description: Description, networks: Sequence[Network]) -> Export:
     """What `networks_of` gave, as an fp32 export that has not been checked."""
     graph, *scout = (to_onnx(each, description.size_hw).SerializeToString() for each in networks)
     return Export(description, "fp32", graph, scout[0] if scout else None)
+
+
+def _check_scout(scout: Network, export: Export, engine: str) -> None:
+    """A model that searches in full by default can still be asked to use its scout."""
+    rgb = make_scene(np.random.default_rng(0), (8 * BLOCK, 10 * BLOCK))[0][None]
+    exported = export.networks(engine)[1]
+    if not exported or not np.allclose(exported(rgb), scout.on_array(rgb), atol=1e-3):
+        raise InputError(f"refused: on {engine}, the scout is not the checkpoint's")
 
 
 def _refuse_early(out: Path, precision: str, engine: str | None, has_images: bool) -> None:
@@ -119,7 +128,11 @@ def export(
 
     streamline(detector.model)
     result = traced(description, networks)
-    engines = [engine] if engine else ENGINES[: 1 if precision in ("bf16", "int8") else None]
+    engines = [engine] if engine else engines_for(device)
+    if precision in ("bf16", "int8"):
+        engines = engines[:1]
+    for network in networks[1:]:
+        _check_scout(network, result, engines[0])
     if precision != "fp32":
         verdict = check.same_function(result.open(engines[0], device), _FEW_FRAMES)
         if not verdict.passed:
@@ -127,7 +140,12 @@ def export(
     result = in_precision(result, precision, spread(own, CALIBRATION_FRAMES), engines[0])
 
     judge = check.same_function if precision == "fp32" else check.good_enough
-    verdicts = {name: judge(result.open(name, device)) for name in engines}
+    verdicts = {}
+    for name in engines:
+        try:
+            verdicts[name] = judge(result.open(name, device))
+        except InputError as error:
+            verdicts[name] = Verdict(False, str(error), {})
     lines = {name: f"on {name}, {verdict.text}" for name, verdict in verdicts.items()}
     passed = {name: {"data": kind, **v.figures} for name, v in verdicts.items() if v.passed}
     if not passed:

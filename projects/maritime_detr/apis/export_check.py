@@ -15,7 +15,7 @@ Detect = Callable[[Sequence[np.ndarray], float], list[Detections]]
 
 _MOST_LOST = 0.01  # of mAP50, and of small-object recall
 _LEAST_KEPT = 0.95  # without labels, of the checkpoint's detections
-_SCORE_SLACK = 0.05  # a detection on the threshold may fall just under it
+_SLACK = 0.8  # a detection on the threshold may fall just under it
 # A near-tie in a sort or a top-k falls either way, which moves a few of even fp32's detections.
 _LEAST_SAME, _SAME_PX, _SAME_SCORE = 0.9, 0.5, 0.005
 _BEST_GUESSES = 5  # compared in each image, however unsure the model is
@@ -56,25 +56,34 @@ class Check:
         if same.any():
             text += f", to {pairs.box_px[same].max():.3f} px and {score_gaps[same].max():.5f}"
         figures = {"frames": len(found), "detections": len(same), "same": int(same.sum())}
-        if self.records and count is None:
-            _, accuracies, more = self._accuracy_kept(found)
-            text, figures = f"{text}; {accuracies}", figures | more
-        return Verdict(bool(same.any()) and same.mean() >= _LEAST_SAME, text, figures)
+        passed = bool(same.any()) and same.mean() >= _LEAST_SAME
+        if count is None:
+            kept = self._kept(found)
+            passed, figures = passed and kept.passed, figures | kept.figures
+            text += f"; {kept.text}" if self.records or not kept.passed else ""
+        return Verdict(bool(passed), text, figures)
 
     def good_enough(self, export: Detect) -> Verdict:
         """For a reduced precision."""
         found = self._run(export, self.frames, "export")
-        if not all(
-            np.isfinite(each.scores).all() and np.isfinite(each.xyxy).all() for each in found
-        ):
-            return Verdict(False, "its numbers overflow", {})
-        if self.records:
-            return self._accuracy_kept(found)
-        pairs = counterparts(self.reference, found)
-        kept = (pairs.iou >= 0.5) & (pairs.scores >= SCORE_THR - _SCORE_SLACK)
-        text = f"{kept.sum()} of the checkpoint's {len(kept)} detections are kept"
-        figures = {"frames": len(found), "detections": len(kept), "kept": int(kept.sum())}
-        return Verdict(bool(kept.sum() >= _LEAST_KEPT * len(kept)), text, figures)
+        return self._kept(found)
+
+    def _kept(self, found: Sequence[Detections]) -> Verdict:
+        confident = any((each.scores >= SCORE_THR).any() for each in self.reference)
+        # Where the checkpoint finds nothing, even a blind export would lose nothing.
+        pairs = counterparts(self.reference, found, 0 if confident else _BEST_GUESSES)
+        kept = (pairs.iou >= 0.5) & (
+            pairs.scores >= _SLACK * pairs.reference_scores.clip(0, SCORE_THR)
+        )
+        what = "detections" if confident else "best guesses"
+        text = f"{kept.sum()} of the checkpoint's {len(kept)} {what} are kept"
+        passed = bool(kept.any() and kept.mean() >= _LEAST_KEPT)
+        if not self.records:
+            return Verdict(passed, text, {"frames": len(found), "kept": int(kept.sum())})
+        scored = self._accuracy_kept(found)
+        if confident:
+            return scored
+        return Verdict(passed and scored.passed, f"{scored.text}; {text}", scored.figures)
 
     def _accuracy_kept(self, found: Sequence[Detections]) -> Verdict:
         before, after = (

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
+from onnxscript import version_converter
 
 from ..core.images import ImageLike, as_bgr
 from ..runtime.engines import EXACT, REDUCED, import_engine
@@ -22,9 +24,9 @@ _FP32 = ir.DataType.FLOAT
 _HALVES = {"fp16": ir.DataType.FLOAT16, "bf16": ir.DataType.BFLOAT16}
 
 
-def to_half(data: bytes, half: ir.DataType) -> bytes:
+def _to_half(proto: onnx.ModelProto, half: ir.DataType) -> bytes:
     """With casts in the graph, so that every engine draws the line in the same place."""
-    model = ir.from_proto(onnx.load_from_string(data))
+    model: Any = ir.from_proto(proto)
     graph = model.graph
     floats = {v for node in graph for v in (*node.inputs, *node.outputs) if v and v.dtype == _FP32}
     lowered: set[ir.Value] = set()
@@ -51,6 +53,8 @@ def to_half(data: bytes, half: ir.DataType) -> bytes:
             value.dtype = half
             lowered.add(value)
     RemoveUnusedNodesPass()(model)
+    if half == ir.DataType.BFLOAT16:  # a convolution takes it from this version on
+        version_converter.convert_version(model, 22)
     return ir.to_proto(model).SerializeToString()
 
 
@@ -67,13 +71,13 @@ def _bears_int8(node: onnx.NodeProto) -> bool:
     return not sensitive and node.op_type == "Conv" and groups == 1
 
 
-def to_int8(graph: bytes, inputs: Iterable[np.ndarray], engine: str) -> bytes:
+def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -> bytes:
     """Quantises convolutions, with each tensor's range taken from these inputs.
 
     Rounding their outputs too doubles the error, but without it ONNX Runtime computes in fp32.
     """
     unrounded = [] if engine == "onnxruntime" else ["Conv"]
-    quantization, model = import_engine("onnxruntime.quantization"), onnx.load_from_string(graph)
+    quantization = import_engine("onnxruntime.quantization")
     feeds = ({"images": rgb} for rgb in inputs)
     logging.disable(logging.WARNING)
     try:
@@ -120,7 +124,7 @@ def in_precision(
     """
     graph = export.graph
     if precision in _HALVES:
-        graph = to_half(graph, _HALVES[precision])
+        graph = _to_half(export.model(), _HALVES[precision])
     if precision == "int8":
-        graph = to_int8(graph, _network_inputs(export, frames), engine)
+        graph = to_int8(export.model(), _network_inputs(export, frames), engine)
     return replace(export, precision=precision, graph=graph)

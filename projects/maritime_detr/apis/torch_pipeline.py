@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import torch
 from mmdet.models import DetDataPreprocessor, SingleStageDetector
 
 from ..core.errors import InputError
@@ -36,6 +37,19 @@ def networks_of(detector: TorchDetector) -> tuple[Description, list[Network]] | 
     return None
 
 
+def runnable(
+    network: Network, device: torch.device, dtype: torch.dtype, cuda_graphs: bool
+) -> engines.Network:
+    """The network as a call on NumPy arrays."""
+    call = Replayed(network, device) if cuda_graphs else network.on_array
+
+    def run(rgb: np.ndarray) -> list[np.ndarray]:
+        with autocast(device, dtype, cache=not cuda_graphs):  # a replay must recast
+            return call(rgb)
+
+    return run
+
+
 def open_checkpoint(
     path: str | os.PathLike[str],
     device: str | None,
@@ -52,14 +66,6 @@ def open_checkpoint(
     if parts is None:
         return detector
 
-    def runnable(network: Network) -> engines.Network:
-        call = Replayed(network, detector.device) if cuda_graphs else network.on_array
-
-        def run(rgb: np.ndarray) -> list[np.ndarray]:
-            with autocast(detector.device, detector.dtype, cache=not cuda_graphs):
-                return call(rgb)
-
-        return run
-
     description, networks = parts
-    return Pipeline(description, *map(runnable, networks), on_cpu=detector.device.type == "cpu")
+    detect, *scout = (runnable(n, detector.device, detector.dtype, cuda_graphs) for n in networks)
+    return Pipeline(description, detect, scout[0] if scout else None, detector.device.type == "cpu")

@@ -15,6 +15,7 @@ from torch import Tensor
 from ..compat.checkpoints import load_checkpoint
 from ..core.errors import InputError
 from ..core.files import atomic_write
+from ..core.model_files import is_export
 
 FORMAT_VERSION = 1
 BEST, LAST, POINTER = "best.pth", "last.pth", "last_checkpoint"
@@ -48,6 +49,8 @@ def write_checkpoint(checkpoint: dict[str, Any], path: Path) -> None:
 
 def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Loads onto the CPU, and refuses a format that this release does not know."""
+    if is_export(path):
+        raise InputError(f"{path} is an export already; this needs its checkpoint")
     checkpoint = load_checkpoint(path)
     version = description(checkpoint).get("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:

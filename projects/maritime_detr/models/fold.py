@@ -29,9 +29,10 @@ def fold(module: nn.Module) -> None:
 def streamline(model: nn.Module) -> None:
     """Folds, then lets each of our parts rewrite itself by algebra, in place.
 
-    A subclass from elsewhere may be wired otherwise, and is only folded.
+    A subclass from elsewhere may be wired otherwise, and keeps its own wiring.
     """
     fold(model)
     for module in list(model.modules()):
-        if type(module).__module__.startswith(__package__) and hasattr(module, "streamline"):
-            module.streamline()
+        own = getattr(module, "streamline", None)
+        if callable(own) and type(module).__module__.startswith(__package__):
+            own()

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ REDUCED, EXACT = "reduced/", "exact/"
 _MOST_SHAPES = 16
 
 
+def engines_for(device: str | None) -> list[str]:
+    """Those that know a device by this name."""
+    kind = (device or "cpu").lower().partition(":")[0]
+    return list(ENGINES) if kind == "cpu" else ["onnxruntime" if kind == "cuda" else "openvino"]
+
+
 def import_engine(module: str) -> Any:
     """An engine or one of its submodules, with its telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,8 +45,9 @@ def import_engine(module: str) -> Any:
         raise InputError(f"{error.name} is not installed; run pip install {error.name}") from error
 
 
-def _on_onnxruntime(graph: bytes, device: str, precision: str, fixed: bool) -> Network:
+def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: bool) -> Network:
     ort = import_engine("onnxruntime")
+    ort.disable_telemetry_events()  # on Windows the variable is not enough
     kind, _, number = device.partition(":")
     provider = f"{kind.upper()}ExecutionProvider"
     if provider not in ort.get_available_providers():
@@ -56,7 +64,7 @@ def _on_onnxruntime(graph: bytes, device: str, precision: str, fixed: bool) -> N
 
 
 def _sort_across(model: Any) -> None:
-    """OpenVINO sorts many rows at once, seven times as fast, unless they lie along the last axis."""
+    """OpenVINO sorts many rows at once, and far faster, unless they lie along the last axis."""
     ops = import_engine("openvino.opset15")
     for node in model.get_ops():
         if node.get_type_name() == "TopK" and node.get_input_partial_shape(0).rank == 3:
@@ -81,7 +89,7 @@ def _fuse_bags(model: Any) -> None:
                 node.output(0).replace(ops.unsqueeze(sums, 1).output(0))
 
 
-def _on_openvino(graph: bytes, device: str, precision: str, fixed: bool) -> Network:
+def _on_openvino(graph: bytes | Path, device: str, precision: str, fixed: bool) -> Network:
     core, lock = import_engine("openvino").Core(), threading.Lock()
     # Left alone, it would choose a precision of its own for every layer.
     hint = "dynamic" if precision in ("bf16", "fp16") else "f32"
@@ -109,7 +117,12 @@ def _one_by_one(network: Network, rgb: np.ndarray) -> Sequence[np.ndarray]:
 
 
 def load_network(
-    graph: bytes, engine: str, device: str, precision: str, fixed: bool, size_hw: Sequence[int]
+    graph: bytes | Path,
+    engine: str,
+    device: str,
+    precision: str,
+    fixed: bool,
+    size_hw: Sequence[int],
 ) -> Network:
     """Compiles an ONNX graph, and tries it on a blank image of `size_hw`.
 

@@ -12,7 +12,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from ..core.errors import InputError
-from .engines import ENGINES, Network, load_network
+from .engines import ENGINES, Network, engines_for, load_network
 from .pipeline import Description, Pipeline
 from .windows import BLOCK
 
@@ -22,21 +22,29 @@ _KEY, _SCOUT_KEY = "maritime_detr", "maritime_detr.scout"
 _INPUT = "images: (batch, height, width, 3) uint8 RGB; the graph normalises it"
 
 
+def _parse(graph: bytes | Path) -> onnx.ModelProto:
+    return onnx.load_from_string(graph.read_bytes() if isinstance(graph, Path) else graph)
+
+
 @dataclass(frozen=True)
 class Export:
     """The content of the file.
 
     Attributes:
-        graph: The detector, as ONNX.
+        graph: The detector as ONNX, or its file, from which an engine loads it in less memory.
         scout: A full-resolution model's scout, as ONNX.
         checks: For each engine that it may run on, how it compared there with its checkpoint.
     """
 
     description: Description
     precision: str
-    graph: bytes
+    graph: bytes | Path
     scout: bytes | None = None
     checks: dict[str, Any] = field(default_factory=dict)
+
+    def model(self) -> onnx.ModelProto:
+        """The detector's graph, parsed."""
+        return _parse(self.graph)
 
     def to_bytes(self) -> bytes:
         """The file."""
@@ -54,7 +62,7 @@ class Export:
         properties = {_KEY: json.dumps(metadata)}
         if self.scout:
             properties[_SCOUT_KEY] = base64.b64encode(self.scout).decode()
-        model = onnx.load_from_string(self.graph)
+        model = self.model()
         onnx.helper.set_model_props(model, properties)
         return model.SerializeToString()
 
@@ -62,8 +70,8 @@ class Export:
     def read(cls, path: str | os.PathLike[str]) -> "Export":
         """Opens a file. It holds data and standard operators, so nothing in it is executed."""
         try:
-            graph = Path(path).read_bytes()
-            properties = {p.key: p.value for p in onnx.load_from_string(graph).metadata_props}
+            graph = Path(path)
+            properties = {p.key: p.value for p in _parse(graph).metadata_props}
             if _KEY not in properties:
                 raise InputError(f"{path} is cut short, or is not from maritime-detr export")
             metadata = json.loads(properties[_KEY])
@@ -83,7 +91,7 @@ class Export:
         if wanted not in (None, *ENGINES):
             raise InputError(f"engine is {' or '.join(ENGINES)}, not {wanted!r}")
         allowed = [name for name in ENGINES if name in self.checks]
-        wanted = wanted or ("onnxruntime" if str(device).startswith("cuda") else None)
+        wanted = wanted or (None if len(able := engines_for(device)) > 1 else able[0])
         if wanted and wanted not in allowed:
             raise InputError(
                 f"this {self.precision} export passed its check on {' and '.join(allowed)} only, "

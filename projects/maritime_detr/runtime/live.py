@@ -15,6 +15,7 @@ RECONNECT_S = 30.0
 """By default, a stream that has been gone for so long has ended."""
 
 _SILENCE_S = 5.0
+_BLANK_S = 15.0  # longer than cameras leave between key frames
 _RETRY_S = 0.5
 # Over UDP a lost packet smears the picture, which can erase a swimmer.
 _OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
@@ -27,7 +28,7 @@ def is_address(name: object) -> bool:
 
 def without_secrets(address: str) -> str:
     """The address as it may be printed or stored: no user, password or query."""
-    return re.sub(r"(?<=://).*@", "", address).partition("?")[0]
+    return re.sub(r"(:/+).*@", r"\1", address).partition("?")[0]
 
 
 class LiveStream:
@@ -75,7 +76,9 @@ class LiveStream:
                 self._notify(f"{self.name} is lost: {cause}; trying for {self.reconnect_s:g} s")
                 before, deadline = self.received, time.monotonic() + self.reconnect_s
                 while self.received == before:
-                    if time.monotonic() >= deadline or self._stop.wait(_RETRY_S):
+                    if time.monotonic() >= deadline:
+                        return self._notify(f"{self.name} did not come back")
+                    if self._stop.wait(_RETRY_S):
                         return
                     cause = self._listen()
         except Exception as error:
@@ -87,18 +90,21 @@ class LiveStream:
 
     def _listen(self) -> str:
         """Takes frames from one connection, and returns why it ended."""
-        before = self.received
+        before, pictured = self.received, time.monotonic()
         try:
             with av.open(self._address, options=_OPTIONS, timeout=_SILENCE_S) as container:
                 for stream in container.streams.video[:1]:
                     for packet in container.demux(stream):
                         if self._stop.is_set():
                             break
+                        if time.monotonic() - pictured > _BLANK_S:
+                            return f"no picture could be decoded for {_BLANK_S:g} s"
                         for picture in decode(packet) or ():
                             if before and self.received == before:
                                 self.reconnects += 1
                                 self._notify(f"{self.name} is back")
                             self._keep(picture, frame_rate(stream))
+                            pictured = time.monotonic()
         except av.ExitError:
             return f"nothing came for {_SILENCE_S:g} s"
         except av.FFmpegError as error:

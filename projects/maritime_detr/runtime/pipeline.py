@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -42,6 +43,14 @@ class _Engine(NamedTuple):
     batch_pixels: int
 
 
+def _finite(network: Network, rgb: np.ndarray) -> Sequence[np.ndarray]:
+    """A score that is not a number would pass for an empty sea."""
+    outputs = network(rgb)
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise InputError("the model's numbers overflow or are not numbers; try it in fp32")
+    return outputs
+
+
 class Pipeline:
     """Gives the detections in each BGR image: all from a threshold up, and maybe others.
 
@@ -64,6 +73,7 @@ class Pipeline:
         mode: str | None = None,
         scale: float | None = None,
     ) -> None:
+        network = partial(_finite, network)
         self.class_names, self._size_hw = description.classes, description.size_hw
         self._network, self._search, self.search = network, None, None
         self.batch = 1 if description.search else images_at_once(on_cpu)

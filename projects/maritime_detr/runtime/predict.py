@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,6 +79,7 @@ class _Drawings:
         self._photos, self._frames = ThreadPoolExecutor(_BEHIND), ThreadPoolExecutor(1)
         self._jobs: deque[Future[None]] = deque()
         self._video: VideoWriter | None = None
+        self._given_up = False
 
     def add(self, source: Source, frame: Frame, views: Mapping[str, View]) -> None:
         pool = self._frames if source.moves else self._photos
@@ -87,13 +88,21 @@ class _Drawings:
             self._jobs.popleft().result()
 
     def _save(self, source: Source, frame: Frame, views: Mapping[str, View]) -> None:
+        if self._given_up:
+            return
         drawing = _drawing(frame.image, views)
         if not source.moves:
             return write_drawing(source.output, drawing)
         if self._video is None or self._video.path != source.output:
             self._close_video()
             self._video = VideoWriter(source.output)
-        self._video.write(frame._replace(image=drawing))
+        try:
+            self._video.write(frame._replace(image=drawing))
+        except OSError as error:
+            if isinstance(source.origin, Path):
+                raise
+            self._given_up, self._video = True, None  # a live search matters more than its film
+            _tell(f"{source.output} ends here: {error.strerror}")
 
     def _close_video(self) -> None:
         if self._video:
@@ -132,28 +141,33 @@ def predict_sources(
     outcome = Outcome()
     out_dir.mkdir(parents=True, exist_ok=True)
 
+    results = out_dir / "detections.json"
+    if results.exists() and isinstance(sources[0].origin, str):  # a flight cannot be run again
+        names = (out_dir / f"detections_{number}.json" for number in count(1))
+        results.rename(next(name for name in names if not name.exists()))
+
     def connect(address: str) -> LiveStream:
         outcome.streams.append(LiveStream(address, reconnect_s, _tell))
         return outcome.streams[-1]
 
     with ExitStack() as stack:
-        rows = stack.enter_context(closing(GrowingJsonList(out_dir / "detections.json")))
+        rows = stack.enter_context(closing(GrowingJsonList(results)))
         drawings = stack.enter_context(closing(_Drawings()))
         total = None if any(source.moves for source in sources) else len(sources)
         progress = stack.enter_context(tqdm(total=total, unit=" frames", disable=None))
         try:
             for source, frames in stack.enter_context(closing(feed(sources, connect))):
-                warned = False
+                saturated = False
                 for frame in islice(_readable(source, frames, outcome), max_frames):
                     views = {model: view(frame.image) for model, view in viewers.items()}
                     for model, (found, _) in views.items():
                         which = {"model": model} if len(views) > 1 else {}
                         rows.extend([which | row for row in _rows(source, frame, found)])
                         outcome.found[model].update(found.names)
-                        if found.saturated and not warned:
-                            at = f", first in frame {frame.number}" if source.moves else ""
-                            _tell(f"{source}: saturated{at}; objects may be missing")
-                            warned = True
+                    was, saturated = saturated, any(v.detections.saturated for v in views.values())
+                    if saturated and not was:
+                        since = f" from frame {frame.number}" if source.moves else ""
+                        _tell(f"{source}: saturated{since}; objects may be missing")
                     outcome.frames += 1
                     progress.update()
                     if draw:

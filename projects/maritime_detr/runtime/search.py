@@ -117,7 +117,8 @@ class Search:
     def from_settings(cls, engine: Engine, settings: dict[str, Any]) -> "Search":
         """The inverse of `settings`."""
         rule, calibration = ScaleRule(**settings["rule"]), Calibration(**settings["calibration"])
-        return cls(engine, **settings | {"rule": rule, "calibration": calibration})
+        plain = {key: settings[key] for key in settings.keys() - {"rule", "calibration"}}
+        return cls(engine, rule, calibration, **plain)
 
     @property
     def is_sparse(self) -> bool:

@@ -57,7 +57,7 @@ def find_sources(names: Iterable[str | os.PathLike[str]], out_dir: Path) -> list
             origins.update((path, path.relative_to(named)) for path in found)
         elif named.exists():
             origins[named] = Path(named.name)
-        elif "://" in str(name):
+        elif "://" in str(name) or str(name).lower().startswith("rtsp:"):
             raise InputError(f"only rtsp:// addresses are read, not {without_secrets(str(name))}")
         else:
             raise InputError(f"no image, video or folder at {named}")

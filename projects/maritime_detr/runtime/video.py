@@ -50,13 +50,20 @@ def decode(packet: av.Packet) -> list[Any] | None:
     """A packet's pictures, or None if it is damaged. The packets after it can still be decoded."""
     try:
         return packet.decode()
-    except av.InvalidDataError:
+    except av.FFmpegError:
         return None
+
+
+def _duration_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:
+    """As the file states it, or 0."""
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
 
 
 def read_video(path: str | os.PathLike[str]) -> Iterator[Frame]:
     """Every frame that can be decoded. If some cannot, InputError follows the last."""
-    number = packets = damaged = 0
+    number = damaged = 0
     try:
         # FFmpeg would take a relative name with a colon for an address.
         with av.open(os.path.abspath(path), metadata_errors="replace") as container:
@@ -64,22 +71,20 @@ def read_video(path: str | os.PathLike[str]) -> Iterator[Frame]:
             if not isinstance(stream, av.VideoStream):
                 raise InputError(f"cannot read {path}: it holds no video")
             stream.thread_type = "AUTO"
-            rate, listed, start = frame_rate(stream), stream.frames, None
+            rate, stated_s = frame_rate(stream), _duration_s(container, stream)
+            start, read_s = None, 0.0
             for packet in container.demux(stream):
                 pictures = decode(packet)
-                packets += packet.size > 0
                 damaged += pictures is None or packet.is_corrupt
                 for picture in pictures or ():
                     time_s = float(number / rate) if picture.time is None else picture.time
                     start = time_s if start is None else start
-                    yield Frame(upright_bgr(picture), number, time_s - start, rate)
+                    yield Frame(upright_bgr(picture), number, read_s := time_s - start, rate)
                     number += 1
-            if container.format.name == "avi":  # it lists the frames that a camera dropped too
-                listed = 0
     except av.FFmpegError as error:
         where = f" past frame {number}" if number else ""
         raise InputError(f"cannot read {path}{where}: {error.strerror}") from error
-    if damaged or packets < listed or not number:
+    if damaged or read_s + 1 / rate < stated_s - 1 or not number:
         raise InputError(f"{path} is damaged or cut short; {number} of its frames were read")
 
 
@@ -111,7 +116,7 @@ class VideoWriter:
         """Adds a frame at its own time, so that gaps and uneven rates are kept."""
         height, width, _ = frame.image.shape
         even = cv2.copyMakeBorder(frame.image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        planes = cv2.cvtColor(even, cv2.COLOR_BGR2YUV_I420)
+        planes: Any = cv2.cvtColor(even, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         self._tick = max(self._tick + 1, round((frame.time_s or 0) / _TICK))
         picture.pts, picture.time_base = self._tick, _TICK

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ...registry import MODELS
 from ..layers.conv import BN, CBS
 from .criterion import SetCriterion
-from .decoder import Decoder
+from .decoder import Decoder, DecoderLayer
 from .denoising import Denoising, NoisyQueries
 from .dense import DenseTargets, dense_targets
 from .geometry import GEOMETRIES
@@ -146,10 +146,11 @@ class RTDETRHead(BaseModule):
 
     def streamline(self) -> None:
         """Composes the input projections with the selection's and the decoder's own."""
-        projections = [getattr(projection, "affine", None) for projection in self.projs]
+        projections: list[Any] = [getattr(projection, "affine", None) for projection in self.projs]
         if all(projections):
             self.selection.absorb(projections)
             for layer in self.decoder.layers:
+                assert isinstance(layer, DecoderLayer)
                 layer.cross_attn.absorb(projections)
             self.projs = ModuleList(nn.Identity() for _ in projections)
 

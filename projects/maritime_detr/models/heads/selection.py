@@ -74,8 +74,9 @@ class _Scorer(nn.Module):
         self.bias, self.eps = nn.Parameter(classes(norm.bias)[:, None, None]), norm.eps
 
     def forward(self, x: Tensor) -> Tensor:
-        features = self.features(x)
-        scale = (self.variance(features.mul_(features)).to(self.bias.dtype) + self.eps).rsqrt()
+        features = self.features(x).to(self.bias.dtype)
+        with torch.autocast(x.device.type, enabled=False):  # the squares would overflow in fp16
+            scale = (self.variance(features.mul_(features)) + self.eps).rsqrt()
         return (self.logits(x) * scale + self.bias).amax(1).flatten(1)[..., None]
 
 
@@ -115,6 +116,7 @@ class QuerySelection(nn.Module):
     def absorb(self, projections: Sequence[Affine]) -> None:
         """From now on, takes each level as it is before its projection."""
         linear, norm = self.embed
+        assert isinstance(linear, nn.Linear) and isinstance(norm, nn.LayerNorm)
         for projection in projections:
             affine = projection.then(Affine.of(linear))
             self.level_embeds.append(nn.Sequential(affine.as_linear(), copy.deepcopy(norm)))
@@ -124,7 +126,7 @@ class QuerySelection(nn.Module):
     def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:
         """Each level is (B, H, W, C). After `absorb`, `maps` has the same as (B, C, H, W)."""
         levels = self.geometry.proposing(levels)
-        embeds = self.level_embeds or [self.embed] * len(levels)
+        embeds = [*self.level_embeds] or [self.embed] * len(levels)
         anchors, valid = self.geometry.anchors(levels, self.anchor_size)
         # A position that is not to be used counts as all zeros.
         blank = self.embed[1](self.embed[0].bias)

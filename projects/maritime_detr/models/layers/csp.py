@@ -1,6 +1,7 @@
 """The blocks that fuse concatenated maps. The papers' are cross-stage partial (CSP)."""
 
 from functools import partial
+from operator import attrgetter
 
 import torch
 import torch.nn.functional as F
@@ -110,4 +111,4 @@ class DilatedCSP(nn.Module):
 def entries(block: nn.Module) -> list[nn.Conv2d]:
     """The 1x1 convolutions that alone read a block's input; none for a block from elsewhere."""
     names = {ConvFusion: ["0"], RepC3: ["main", "short"], DilatedCSP: ["main", "short"]}
-    return [block.get_submodule(name).conv for name in names.get(type(block), [])]
+    return [attrgetter(f"{name}.conv")(block) for name in names.get(type(block), [])]

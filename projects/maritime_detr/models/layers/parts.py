@@ -61,7 +61,7 @@ class Affine(NamedTuple):
 
     def as_linear(self) -> nn.Linear:
         """A layer that computes it."""
-        linear = nn.Linear(*self.matrix.shape[::-1], device="meta")
+        linear = nn.Linear(self.matrix.shape[1], len(self.matrix), device="meta")
         linear.weight, linear.bias = (nn.Parameter(each.clone()) for each in self)
         return linear
 
@@ -81,7 +81,7 @@ class Affine(NamedTuple):
 
 
 class Pointwise(nn.Module):
-    """An affine map of the channels of (B, C, H, W), which on a CPU beats a linear layer's speed."""
+    """An affine map of the channels of (B, C, H, W). On a CPU it outruns a linear layer."""
 
     def __init__(self, affine: Affine) -> None:
         super().__init__()

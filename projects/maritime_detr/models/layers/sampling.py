@@ -13,7 +13,7 @@ _SMALL_LEVELS = 2  # the coarsest, which have fewer positions than are read
 
 def _weighted_rows(table: Tensor, index: Tensor, weight: Tensor) -> Tensor:
     """(N, C): for each of the (N, K) indices' rows, the weighted sum of those rows of the table."""
-    if torch.compiler.is_exporting():  # ONNX has no such operator, and would get a loop
+    if torch.compiler.is_compiling():  # ONNX has no such operator, and would get a loop
         return (weight[:, None] @ F.embedding(index, table))[:, 0]
     return F.embedding_bag(index, table, mode="sum", per_sample_weights=weight.to(table.dtype))
 

@@ -84,7 +84,7 @@ class STEFF(HybridEncoder):
         if start_level <= 1:
             self.ssff = SSFF([*middles, hidden_channels], out_channels, norm_cfg, act_cfg)
         if start_level == 0:
-            self.finest_proj = self._proj(in_channels[0], lateral_channels)
+            self.finest_proj: nn.Module = self._proj(in_channels[0], lateral_channels)
             self.finest_block = self._block(lateral_channels + out_channels, out_channels)
             self.finest_ssff = SSFF(
                 [in_channels[0], out_channels, out_channels], out_channels, norm_cfg, act_cfg
@@ -94,9 +94,12 @@ class STEFF(HybridEncoder):
         maps = [top]
         for i in reversed(range(len(inputs) - 2)):
             large, middle = self.large_projs[i](inputs[i]), self.middle_projs[i](inputs[i + 1])
-            if not isinstance(self.large_projs[i], PooledProjection):
-                large = self.tfe.pool(large)
-            fused = self._run(self.top_down[i], Parts([large, middle, maps[0]], middle))
+            if self.training or self.streamlined:
+                pooled = isinstance(self.large_projs[i], PooledProjection)
+                maps_in = [large if pooled else self.tfe.pool(large), middle, maps[0]]
+                fused = self._run(self.top_down[i], Parts(maps_in, middle))
+            else:
+                fused = self.top_down[i](self.tfe(large, middle, maps[0]))
             maps.insert(0, self.laterals[i](fused))
         outs = self._run_bottom_up(maps)
         if self.start_level > 1:
@@ -110,6 +113,8 @@ class STEFF(HybridEncoder):
 
     def streamline(self) -> None:
         """Composes each projection with what reads it."""
+        if self.streamlined:
+            return
         self.streamlined = True
         for i, block in enumerate(self.top_down):
             start = self.large_projs[i].out_channels
