@@ -16,6 +16,7 @@ import psutil
 
 from maritime_detr.analysis.tables import as_markdown
 from maritime_detr.core.images import read_image
+from maritime_detr.core.resize import rescale
 from maritime_detr.formats.layouts import read_split
 from maritime_detr.runtime.engines import ENGINES
 from maritime_detr.runtime.export_file import Export
@@ -63,9 +64,12 @@ def share_outside_network(path: Path, engine: str, frame: Path) -> float:
 
 
 def write_video(path: Path, root: Path, count: int) -> None:
-    """A loop of the val split's 1080p frames."""
+    """A loop of the val split's 1080p frames, at half their size."""
     records = [im for im in read_split(root, "val").images if im.size_hw == (1080, 1920)][:12]
-    images, writer = [read_image(record.path) for record in records], VideoWriter(path)
+    images, writer = (
+        [rescale(read_image(record.path), 0.5) for record in records],
+        VideoWriter(path),
+    )
     shown = (image for image in cycle(images) for _ in range(12))  # they were shot 2 a second
     for number, image in enumerate(islice(shown, count)):
         writer.write(Frame(image, number, number / 25))
@@ -99,7 +103,7 @@ def main() -> None:
             tenth = len(memory) // 10
             peaks = [f"{max(memory[part * tenth :][:tenth]):.0f}" for part in range(10)]
             print(
-                f"{args.frames} frames of 1080p video, drawn: {args.frames / seconds:.1f} a second"
+                f"{args.frames} frames of 960x540 video, drawn: {args.frames / seconds:.1f} a second"
             )
             print(f"Peak memory in each tenth of the run (MB): {', '.join(peaks)}")
 

@@ -237,7 +237,7 @@ def test_it_runs_on_the_onboard_requirements_alone_and_reports_to_nobody(
     engine, exported, trained, frames, tmp_path
 ):
     absent = [*absent_on_board(), *set(ENGINES) - {engine}]
-    assert {"torch", "mmengine", "mmcv", "mmdet", "scipy"} <= set(absent)
+    assert {"torch", "mmengine", "mmcv", "mmdet"} <= set(absent)
     code = f"""
 import os, sys
 sys.modules.update(dict.fromkeys(set({absent}) - sys.stdlib_module_names))
@@ -251,6 +251,7 @@ video = VideoWriter(Path("a.mp4"))
 video.write(Frame(read_image(image)))
 video.close()
 assert main(["predict", onnx, image, "a.mp4", "--out", "out", "--score-thr", "0"]) == 0
+assert main(["survey", onnx, "a.mp4", "--out", "survey"]) == 0
 assert main(["predict", pth, image, "--out", "out"]) == main(["flops", "demo_synthetic"]) == 1
 assert sys.modules["openvino_telemetry"] is None and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """

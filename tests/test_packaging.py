@@ -22,7 +22,7 @@ def test_the_package_and_its_lower_layers_load_no_torch():
     code = """
 import importlib, pkgutil, sys
 from maritime_detr import Detections, Detector
-for layer in "core", "formats", "analysis", "runtime", "compat", "cli":
+for layer in "core", "formats", "analysis", "runtime", "survey", "compat", "cli":
     package = importlib.import_module(f"maritime_detr.{layer}")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
@@ -70,7 +70,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         sorted(path.relative_to(root) for path in root.rglob("*.py"))
         for root in (site / "maritime_detr/configs", CHECKOUT / "configs")
     )
-    assert shipped == own
+    assert shipped == own and (site / "maritime_detr/survey/templates/report.html").exists()
 
     (tmp_path / "mine.py").write_text(
         '_base_ = [__import__("maritime_detr").config_path("mso_detr_starnet_s1_seadronessee")]\n'

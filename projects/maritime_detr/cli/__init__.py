@@ -17,6 +17,7 @@ _COMMANDS = {
     "test": "score a checkpoint on a data set",
     "predict": "detect objects in images, videos and streams",
     "export": "write a checkpoint as an ONNX file that runs without torch",
+    "survey": "turn a flight into contacts on a map",
     "calibrate": "set a full-resolution model's sparse search on labelled frames",
     "explain": "draw Grad-CAM heat maps",
     "evaluate": "score any detector's results file",

@@ -40,6 +40,11 @@ def fraction(text: str) -> float:
     return _within(text, 0, 1, "between 0 and 1")
 
 
+def signed(text: str) -> float:
+    """An argparse type."""
+    return _within(text, -1e9, 1e9, "a number")
+
+
 def count(text: str) -> int:
     """An argparse type."""
     return int(_within(text, 1, 1e9, "1 or more"))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..core.allocator import reuse_freed_memory
 from ..core.errors import InputError, some_of
-from . import options
+from . import options, running
 
 if TYPE_CHECKING:
     from ..runtime.predict import Viewer
@@ -24,26 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an image, a video, a folder or an rtsp:// address",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
-    parser.add_argument("--score-thr", type=options.fraction, metavar="S", help="default: 0.25")
-    parser.add_argument(
-        "--max-frames", type=options.count, metavar="N", help="of each video or stream"
-    )
-    parser.add_argument(
-        "--reconnect",
-        type=options.rate,
-        metavar="SECONDS",
-        help="how long to wait for a stream that is lost; default: 30",
-    )
-    options.add_device(parser)
-    options.add_imports(parser)
+    running.add_footage(parser)
 
 
 def run(
     args: argparse.Namespace, open_model: Callable[[str, float], "Viewer"], draw: bool = True
 ) -> None:
     """Opens each model with its threshold, and takes all of them over the sources."""
-    from ..core.detections import SCORE_THR
-    from ..runtime.live import RECONNECT_S
     from ..runtime.predict import predict_sources
     from ..runtime.sources import find_sources
 
@@ -51,17 +38,17 @@ def run(
     sources = find_sources(args.sources[len(others) :], args.out)
     if not sources:
         raise InputError("name an image, a video or a folder after the models")
-    threshold = SCORE_THR if args.score_thr is None else args.score_thr
+    threshold = running.score_thr(args)
     options.import_modules(args)
     reuse_freed_memory()
     viewers = {model: open_model(model, threshold) for model in [args.model, *others]}
-    patience = RECONNECT_S if args.reconnect is None else args.reconnect
+    patience = running.reconnect_s(args)
     outcome = predict_sources(viewers, sources, args.out, draw, args.max_frames, patience)
     for model, counts in outcome.found.items():
         found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
         print(f"{model} found {found or 'nothing'} at a score of {threshold} or more")
     for stream in outcome.streams:
-        print(f"{stream.name}: {stream.dropped} frames dropped, {stream.reconnects} reconnections")
+        print(stream.summary)
     if outcome.frames:
         unit = "frame" if any(source.moves for source in sources) else "image"
         print(

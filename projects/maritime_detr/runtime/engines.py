@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +89,14 @@ def _fuse_bags(model: Any) -> None:
                 node.output(0).replace(ops.unsqueeze(sums, 1).output(0))
 
 
+@cache
+def _openvino_core() -> Any:
+    """One for the whole process, so that its plugins are loaded once and never unloaded."""
+    return import_engine("openvino").Core()
+
+
 def _on_openvino(graph: bytes | Path, device: str, precision: str, fixed: bool) -> Network:
-    core, lock = import_engine("openvino").Core(), threading.Lock()
+    core, lock = _openvino_core(), threading.Lock()
     # Left alone, it would choose a precision of its own for every layer.
     hint = "dynamic" if precision in ("bf16", "fp16") else "f32"
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": hint}

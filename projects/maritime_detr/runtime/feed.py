@@ -1,13 +1,12 @@
 """Gives the frames of many sources in order, decoding ahead while the network runs."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
 from ..core.images import read_image
-from .live import LiveStream
 from .sources import Source
 from .video import Frame, read_video
 
@@ -32,7 +31,7 @@ def _prefetched(pool: ThreadPoolExecutor, frames: Iterator[Frame]) -> Iterator[F
 
 
 def feed(
-    sources: Sequence[Source], connect: Callable[[str], LiveStream]
+    sources: Sequence[Source], connect: Callable[[str], Iterable[Frame]]
 ) -> Generator[tuple[Source, Iterator[Frame]], None, None]:
     """Each source with its frames, which raise InputError where it cannot be read."""
     with ThreadPoolExecutor(_AHEAD) as pool:

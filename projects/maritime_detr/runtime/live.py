@@ -52,6 +52,14 @@ class LiveStream:
         self._failure: Exception | None = None
         self._first_s = 0.0
 
+    @property
+    def summary(self) -> str:
+        """The counts, in words."""
+        return (
+            f"{self.name}: {self.dropped} of {self.received} frames dropped, "
+            f"reconnections: {self.reconnects}"
+        )
+
     def __iter__(self) -> Iterator[Frame]:
         threading.Thread(target=self._receive, daemon=True).start()
         try:

@@ -35,13 +35,12 @@ def _moves(origin: Path | str) -> bool:
     return isinstance(origin, str) or origin.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _footage_in(folder: Path, out: Path) -> list[Path]:
-    """The folder's images and videos, less the drawings that an earlier run left in `out`."""
+def footage_in(folder: Path) -> list[Path]:
+    """The images and videos at any depth."""
     files = [path for path in files_under(folder) if not path.name.startswith(".")]
     if unread := [path for path in files if path.suffix.lower() in _OTHER_FOOTAGE]:
         warnings.warn(f"not searched, as their format is not read: {some_of(unread)}", stacklevel=3)
-    footage = [path for path in files if path.suffix.lower() in _READ]
-    return [p for p in footage if not (p.resolve().is_relative_to(out) and is_drawing(p))]
+    return [path for path in files if path.suffix.lower() in _READ]
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]], out_dir: Path) -> list[Source]:
@@ -52,7 +51,13 @@ def find_sources(names: Iterable[str | os.PathLike[str]], out_dir: Path) -> list
         if is_address(name):
             origins[str(name)] = Path("stream")
         elif (named := Path(name)).is_dir():
-            if not (found := _footage_in(named, out)):
+            # Less the drawings that an earlier run left in `out`.
+            found = [
+                p
+                for p in footage_in(named)
+                if not (p.resolve().is_relative_to(out) and is_drawing(p))
+            ]
+            if not found:
                 raise InputError(f"{named} holds no image or video ({', '.join(sorted(_READ))})")
             origins.update((path, path.relative_to(named)) for path in found)
         elif named.exists():

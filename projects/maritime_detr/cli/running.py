@@ -1,0 +1,66 @@
+"""Options of the commands that run a model over footage."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..detector import Detector
+
+
+def add_footage(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that hold for any kind of model."""
+    parser.add_argument("--score-thr", type=options.fraction, metavar="S", help="default: 0.25")
+    parser.add_argument(
+        "--max-frames",
+        type=options.count,
+        metavar="N",
+        help="of each video or stream, or of a survey",
+    )
+    parser.add_argument(
+        "--reconnect",
+        type=options.rate,
+        metavar="SECONDS",
+        help="how long to wait for a stream that is lost; default: 30",
+    )
+    options.add_device(parser)
+    options.add_imports(parser)
+
+
+def score_thr(args: argparse.Namespace) -> float:
+    """Its default is not imported until now, so that --help is quick."""
+    from ..core.detections import SCORE_THR
+
+    return SCORE_THR if args.score_thr is None else args.score_thr
+
+
+def reconnect_s(args: argparse.Namespace) -> float:
+    """As `score_thr`."""
+    from ..runtime.live import RECONNECT_S
+
+    return RECONNECT_S if args.reconnect is None else args.reconnect
+
+
+def add_detector(parser: argparse.ArgumentParser) -> None:
+    """Adds the rest of `Detector`'s arguments."""
+    parser.add_argument(
+        "--precision", choices=["fp32", "bf16", "fp16"], help="for a checkpoint; default: fp32"
+    )
+    parser.add_argument(
+        "--cuda-graphs", action="store_true", help="replay a checkpoint's network on a GPU"
+    )
+    options.add_engine(parser, "for an export; default: the first of them that is installed")
+    options.add_search(parser)
+    options.add_scale(parser)
+
+
+def open_detector(args: argparse.Namespace, model: str) -> "Detector":
+    """Under those options. It says how a full-resolution model will search."""
+    from ..detector import Detector
+
+    names = "device", "precision", "search", "scale", "engine", "cuda_graphs"
+    detector = Detector(model, score_thr(args), **{name: getattr(args, name) for name in names})
+    if detector.search:
+        print(f"{model}: {detector.search}", flush=True)
+    return detector

@@ -1,0 +1,109 @@
+"""Where the camera was, and where it looked."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+STALE_S = 2.0
+"""Telemetry from further off in time says nothing about a frame."""
+
+_METRES_A_DEGREE = 111e3
+
+
+class Fix(NamedTuple):
+    """One record of telemetry. Whatever its source does not state is None.
+
+    Attributes:
+        time_s: Since the start of the video or the log.
+        height_m: Above the take-off point.
+        yaw_deg: The camera's heading, clockwise from north.
+        pitch_deg: The camera's; 0 is level and -90 straight down.
+        roll_deg: The camera's, clockwise as seen from behind it.
+        fov_deg: The field of view along the picture's longer side.
+        clock: The date and time, on the source's own clock.
+        rounding_m: The step between the positions that the source can write.
+        speed_m_s: Over the water, between the records around an interpolated fix.
+        held_s: How far such a fix lies outside its records.
+    """
+
+    time_s: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    height_m: float | None = None
+    yaw_deg: float | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
+    fov_deg: float | None = None
+    clock: datetime | None = None
+    rounding_m: float = 0.0
+    speed_m_s: float = 0.0
+    held_s: float = 0.0
+
+
+def number(value: Any) -> float | None:
+    """A finite number, with a decimal point or comma, or None for anything else."""
+    try:
+        result = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def place(latitude: Any, longitude: Any) -> dict[str, Any]:
+    """Those fields of a fix. A receiver without a position writes 0, 0 or values out of range."""
+    north, east = number(latitude), number(longitude)
+    if north is None or east is None or abs(north) > 90 or abs(east) > 180 or north == east == 0:
+        return {}
+    written = [each.strip() for each in (latitude, longitude) if isinstance(each, str)]
+    decimals = max((len(each.replace(",", ".").partition(".")[2]) for each in written), default=9)
+    # Fewer than four are a round figure with its zeros left off.
+    return {
+        "latitude": north,
+        "longitude": east,
+        "rounding_m": _METRES_A_DEGREE / 10 ** max(decimals, 4),
+    }
+
+
+def fov_of(focal_35mm: float | None, three_by_two: bool = False) -> float | None:
+    """From a 35 mm-equivalent focal length. A 16:9 picture is cut from a whole 4:3 sensor."""
+    if not focal_35mm or focal_35mm < 0:
+        return None
+    return 2 * math.degrees(math.atan((36 if three_by_two else 34.6) / 2 / focal_35mm))
+
+
+def _speed_m_s(first: Any, last: Any) -> float:
+    if first.latitude is None or last.latitude is None or first.time_s == last.time_s:
+        return 0.0
+    east = math.remainder(last.longitude - first.longitude, 360) * math.cos(
+        math.radians(last.latitude)
+    )
+    return (
+        _METRES_A_DEGREE
+        * math.hypot(last.latitude - first.latitude, east)
+        / (last.time_s - first.time_s)
+    )
+
+
+def fix_at(fixes: Sequence[Fix], time_s: float) -> Fix | None:
+    """Interpolates between fixes in time order, or gives None if none is near in time."""
+    index = bisect_left(fixes, time_s, key=lambda fix: fix.time_s or 0)
+    around = {(fix.time_s or 0) - time_s: fix for fix in fixes[max(0, index - 1) : index + 1]}
+    near = sorted((gap for gap in around if abs(gap) <= STALE_S), key=abs)
+    if not near:
+        return None
+    first, last = around[near[0]], around[near[-1]]
+    share = near[0] / (near[0] - near[-1]) if len(near) > 1 else 0
+    between: dict[str, Any] = {}
+    for name in "latitude", "longitude", "height_m", "yaw_deg", "pitch_deg", "roll_deg":
+        start, end = getattr(first, name), getattr(last, name)
+        if start is not None and end is not None:
+            change = end - start if name == "height_m" else (end - start + 180) % 360 - 180
+            between[name] = start + share * change
+    between["held_s"] = abs(near[0]) if len(near) == 1 else 0.0
+    between["speed_m_s"] = _speed_m_s(
+        fixes[max(0, index - 2)], fixes[min(index + 1, len(fixes) - 1)]
+    )
+    clock = first.clock and first.clock - timedelta(seconds=near[0])
+    return first._replace(time_s=time_s, clock=clock, **between)

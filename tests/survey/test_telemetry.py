@@ -1,0 +1,145 @@
+import json
+from datetime import datetime
+
+import pytest
+
+from maritime_detr import InputError
+from maritime_detr.survey import Fix, read_telemetry
+from maritime_detr.survey.fix import fix_at
+
+# The count of cues, and the first one's latitude, longitude, height, yaw and pitch, as written.
+SUBTITLES = {
+    "set_a/air2s.srt": (17, 41.424724, 2.234156, None, None, None),
+    "set_a/matrice_300.srt": (381, 36.6146, -6.112, 0.3, None, None),
+    "set_a/mavic_2pro_new.SRT": (8952, -35.080155, -60.286702, None, None, None),
+    "set_a/mavic_mini.SRT": (117, 48.0771, -121.7458, 200.7, None, None),
+    "set_a/mavic_pro.SRT": (468, -20.2533, 149.0251, 1.9, None, None),
+    "set_a/mavic_pro_buggy.SRT": (546, 42.4668, -1.2218, 0, None, None),
+    "set_a/p4_rtk.SRT": (55, -34.237922, -58.851745, 85.8, 110.4, -24.4),
+    "set_b/Avata360_clip.SRT": (5, 53.36508, 6.460739, 5.4, -162.8, 0),
+    "set_b/air3S_clip.SRT": (5, 34.270373, -84.17616, 0, None, None),
+    "set_b/neo2_clip_nogps.SRT": (6, None, None, 0.4, None, None),
+}
+LOG = (
+    "time,latitude,longitude,height,gimbal_yaw,gimbal_pitch\n1.5,-33.90001,-71.70002,30.48,10,-45\n"
+)
+
+
+def written(path, text, encoding="utf-8"):
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize("name", SUBTITLES)
+def test_real_subtitles(name, real):
+    fixes = read_telemetry(real("dji_srt") / name)
+    assert (len(fixes), *fixes[0][1:6]) == SUBTITLES[name]
+    assert [fix.time_s for fix in fixes] == sorted(fix.time_s for fix in fixes)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_focal_lengths_in_tenths_and_subtitles_as_windows_saves_them(encoding, tmp_path):
+    cue = "{0}\r\n00:00:0{0},000 --> 00:00:0{0},500\r\n"
+    cue += "[focal_len: {1}] [latitude: 1.5] [longitude: 2.5]\r\n\r\n"
+    text = cue.format(1, "240") + cue.format(2, "24.00") + cue.format(3, "120.00")
+    fixes = read_telemetry(written(tmp_path / "a.srt", text, encoding))
+    assert [fix.fov_deg for fix in fixes] == pytest.approx([71.6, 71.6, 16.4], abs=0.1)
+
+
+def test_an_order_of_coordinates_that_nothing_shows_is_asked_for(tmp_path):
+    path = written(tmp_path / "a.srt", "1\n00:00:01,000 --> 00:00:02,000\nGPS(7.1625,53.7214,9)\n")
+    with pytest.raises(InputError, match="--gps-order"):
+        read_telemetry(path)
+    assert read_telemetry(path, "lon,lat")[0].latitude == 53.7214
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (LOG, "utf-8"),
+        (
+            "sep=;\r\n" + LOG.replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n"),
+            "utf-8-sig",
+        ),
+        (LOG.replace(",", "\t").upper(), "utf-16"),
+        (LOG + "2.5,-33.9", "utf-8"),
+        (
+            "time(millisecond), Lat, Lng, height_above_takeoff(feet), pitch(degrees), "
+            "gimbal_heading(degrees), gimbal_pitch_deg\n"
+            "1500, -33.90001, -71.70002, 100, 3, 10, -45",
+            "utf-8",
+        ),
+    ],
+)
+def test_logs_as_people_save_them(text, encoding, tmp_path):
+    (fix,) = read_telemetry(written(tmp_path / "a.csv", text, encoding))
+    assert fix[:6] == pytest.approx((1.5, -33.90001, -71.70002, 30.48, 10, -45))
+
+
+def test_a_dated_log_is_put_in_order(tmp_path):
+    text = "timestamp,lat,lon,altitude\n2027-01-02T10:00:03Z,1.5,2,9\n1798884001000,0,0,9\n"
+    with pytest.warns(UserWarning, match="'altitude' is not used"):
+        first, second = read_telemetry(written(tmp_path / "a.csv", text))
+    assert (first.time_s, first.latitude, second.time_s, second.height_m) == (0, None, 2, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "columns time, latitude and longitude"),
+        (LOG.replace("-45", "45"), "down is negative"),
+        (LOG.replace("height", "height(fathoms)"), "unit"),
+        (LOG.replace("-33.90001", "151.2"), "row 1: 151.2, -71.70002 is not a latitude"),
+        (LOG.replace("1.5", "02/01/2027"), "row 1"),
+        (LOG.replace(".", ","), "more cells"),
+        (LOG.replace(",10", ',"10'), "row 1"),
+        ("time,lat,lon\n2027-01-02 10:05,1,2\n2027-01-02 10:05,1.1,2", "no seconds"),
+    ],
+)
+def test_a_doubtful_log_is_refused_with_its_cause(text, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read_telemetry(written(tmp_path / "a.csv", text))
+
+
+def test_an_airframes_angles_are_not_the_cameras_and_tied_seconds_are_spread(tmp_path):
+    text = "time,lat,lon,pitch,yaw\n4,1,2,-8,90\n4,1.0001,2,-9,90\n5,1.0002,2,-7,90"
+    with pytest.warns(UserWarning, match="airframe's, and are not used"):
+        fixes = read_telemetry(written(tmp_path / "a.csv", text))
+    assert [(fix.time_s, *fix[4:6]) for fix in fixes] == [(t, None, None) for t in (4, 4.5, 5)]
+    held = fix_at(fixes, 6.5)
+    assert held.held_s == 1.5 and held.speed_m_s == pytest.approx(22.2)
+
+
+def test_the_four_shapes_of_seadronessees_records(tmp_path):
+    short = {"date_time": "2021-08-27T12:51:00", "altitude": 81.0, "gimbal_pitch": 90.0}
+    records = [
+        None,
+        short | {"gps_latitude_ref": 53.5, "gps_longitude_ref": 7.5},
+        short | {"gps_latitude": 47.5, "gps_longitude": 9.5, "gps_longitude_ref": "W"},
+        {
+            "latitude": 1.5,
+            "longitude": 2.5,
+            "gimbal_heading(degrees)": 99,
+            "gimbal_pitch(degrees)": 13,
+        },
+    ]
+    images = [{"file_name": f"{n}.png", "meta": meta} for n, meta in enumerate(records)]
+    fixes = read_telemetry(written(tmp_path / "a.json", json.dumps({"images": images})))
+    assert [fix[1:6] for fix in fixes] == [
+        (None,) * 5,
+        (53.5, 7.5, 81, None, -90),
+        (47.5, -9.5, 81, None, -90),
+        (1.5, 2.5, None, 99, -13),
+    ]
+
+
+def test_a_real_photo(real):
+    (fix,) = read_telemetry(real("dji_photos") / "DJI_0019.JPG")
+    assert fix[1:6] == pytest.approx((46.842691, -91.994427, 40.1, 42.8, -89.9))
+    assert fix.clock == datetime(2016, 6, 23, 16, 32, 6)
+
+
+def test_fixes_are_interpolated_the_short_way_round_and_go_stale():
+    fixes = [Fix(0, 10, 179.9, 30, 350), Fix(1, 11, -179.9, 40, 10), Fix(60, 12, 0, 50, 0)]
+    assert fix_at(fixes, 0.25)[1:5] == pytest.approx((10.25, 179.95, 32.5, 355))
+    assert fix_at(fixes, 2.5).height_m == 40 and fix_at(fixes, 30) is None
