@@ -102,9 +102,7 @@ def main() -> None:
             seconds, memory = watch("predict", args.exports[0], video, *out)
             tenth = len(memory) // 10
             peaks = [f"{max(memory[part * tenth :][:tenth]):.0f}" for part in range(10)]
-            print(
-                f"{args.frames} frames of 960x540 video, drawn: {args.frames / seconds:.1f} a second"
-            )
+            print(f"{args.frames} frames of 960x540, drawn: {args.frames / seconds:.1f} a second")
             print(f"Peak memory in each tenth of the run (MB): {', '.join(peaks)}")
 
 

@@ -104,7 +104,7 @@ def _plot(snapshot: Snapshot) -> dict[str, Any] | None:
     middle = complex(max(norths) + min(norths), max(easts) + min(easts)) / 2
     width, height = _PLOT_PX
     spans = (max(easts) - min(easts), width), (max(norths) - min(norths), height)
-    scale = min(pixels / (1.15 * metres + 60) for metres, pixels in spans)
+    scale = min(pixels / (1.15 * metres + 40) for metres, pixels in spans)
 
     def xy(point: complex) -> tuple[float, float]:
         offset = (point - middle) * scale
