@@ -77,8 +77,7 @@ def _peer_input(root: Path) -> Any:
     return stretch(read_image(frames_4k(root)[0]), SIZE_HW)[None]
 
 
-def _peer(stem: Path, engine: str, precision: str, root: Path) -> Callable[[], object]:
-    reuse_freed_memory()
+def _load_peer(stem: Path, engine: str, precision: str, root: Path) -> Callable[[], object]:
     if engine == "torch":
         import torch
 
@@ -97,14 +96,20 @@ def _peer(stem: Path, engine: str, precision: str, root: Path) -> Callable[[], o
     return partial(export.networks(engine)[0], _peer_input(root))
 
 
-def _detector(checkpoint: Path, stem: Path, engine: str, precision: str, **search: str) -> Detector:
+def _peer(*arguments: Any) -> Callable[[], object]:
+    call = _load_peer(*arguments)
     reuse_freed_memory()
+    return call
+
+
+def _detector(checkpoint: Path, stem: Path, engine: str, precision: str, **search: str) -> Detector:
     model = checkpoint if engine == "torch" else f"{stem}.{engine}.{precision}.onnx"
     return Detector(model, device="cpu", precision=precision, engine=engine, **search)
 
 
 def _ours(make: Callable[[], Detector], root: Path) -> Callable[[], object]:
     detect = make()
+    reuse_freed_memory()
     frames = cycle(map(read_image, frames_4k(root)) if detect.search else _peer_input(root))
     return lambda: detect(next(frames))
 

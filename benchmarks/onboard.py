@@ -29,16 +29,20 @@ COMMAND = [sys.executable, "-m", "maritime_detr"]
 _REPEATS = 5
 
 
-def watch(*arguments: object) -> tuple[float, list[float]]:
-    """The seconds that a command takes, and its memory in MB every 20 ms."""
-    began, memory = time.perf_counter(), []
+def watch(*arguments: object, result: Path | None = None) -> tuple[float, list[float]]:
+    """The seconds until a command ends or first writes `result`, and its MB every 20 ms."""
+    if result:
+        result.unlink(missing_ok=True)
+    began, memory, seconds = time.perf_counter(), [], None
     process = psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         memory.append(process.memory_info().rss / 2**20)
         time.sleep(0.02)
+        if not seconds and result and result.exists():
+            seconds = time.perf_counter() - began
     if process.returncode:
         sys.exit(process.returncode)
-    return time.perf_counter() - began, memory
+    return seconds or time.perf_counter() - began, memory
 
 
 def share_outside_network(path: Path, engine: str, frame: Path) -> float:
@@ -87,11 +91,14 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         out = "--out", Path(scratch, "out")
-        rows = [["", "Engine", "Start to exit (s)", "Memory (MB)", "Outside the network (%)"]]
+        rows = [["", "Engine", "First detection (s)", "Memory (MB)", "Outside the network (%)"]]
         for path in args.exports:
             for engine in (name for name in ENGINES if name in Export.read(path).checks):
                 command = "predict", path, frame, *out, "--engine", engine
-                seconds, memory = zip(*(watch(*command) for _ in range(_REPEATS)), strict=True)
+                seconds, memory = zip(
+                    *(watch(*command, result=out[1] / "detections.json") for _ in range(_REPEATS)),
+                    strict=True,
+                )
                 share = share_outside_network(path, engine, frame)
                 rows.append([path.stem, engine, f"{statistics.median(seconds):.2f}"])
                 rows[-1] += [f"{max(map(max, memory)):.0f}", f"{100 * share:.1f}"]

@@ -40,8 +40,8 @@ def run(
         raise InputError("name an image, a video or a folder after the models")
     threshold = running.score_thr(args)
     options.import_modules(args)
-    reuse_freed_memory()
     viewers = {model: open_model(model, threshold) for model in [args.model, *others]}
+    reuse_freed_memory()  # only now, so that what loading took is given back
     patience = running.reconnect_s(args)
     outcome = predict_sources(viewers, sources, args.out, draw, args.max_frames, patience)
     for model, counts in outcome.found.items():

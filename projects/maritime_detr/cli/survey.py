@@ -54,8 +54,8 @@ def run(args: argparse.Namespace) -> None:
     timing = args.log_offset, args.fps, args.gps_order, running.reconnect_s(args)
     flight = Flight(args.flight, args.telemetry, *timing)
     options.import_modules(args)
-    reuse_freed_memory()
     detector = running.open_detector(args, args.model)
+    reuse_freed_memory()
     warnings.filterwarnings("ignore", "saturated")  # the survey notes it
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
     try:

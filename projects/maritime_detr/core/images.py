@@ -13,6 +13,7 @@ from .files import atomic_write
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 DRAWING_MARK = b"drawn by maritime-detr"
+_JFIF_HEADER = 20  # bytes
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
@@ -50,9 +51,10 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 
 def write_drawing(path: Path, image: np.ndarray) -> None:
     """Saves a BGR array as a JPEG that `is_drawing` will know."""
-    picture = Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+    comment = b"\xff\xfe" + (2 + len(DRAWING_MARK)).to_bytes(2, "big") + DRAWING_MARK
     with atomic_write(path) as file:
-        picture.save(file, "JPEG", quality=92, comment=DRAWING_MARK)
+        file.write(jpeg[:_JFIF_HEADER] + comment + jpeg[_JFIF_HEADER:])
 
 
 def is_drawing(path: Path) -> bool:

@@ -54,6 +54,7 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
         raise InputError(f"this build of onnxruntime cannot use the device {device}")
     options = ort.SessionOptions()
     options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it takes a second arena, and is no faster
     # Threads that go on spinning between frames take the cores from decoding and drawing.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if fixed:

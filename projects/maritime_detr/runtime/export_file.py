@@ -8,8 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import onnx
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ..core.errors import InputError
 from .engines import ENGINES, Network, engines_for, load_network
@@ -19,11 +20,19 @@ from .windows import BLOCK
 FORMAT_VERSION = 1
 PRECISIONS = ("fp32", "bf16", "fp16", "int8")
 _KEY, _SCOUT_KEY = "maritime_detr", "maritime_detr.scout"
+_METADATA_FIELD = 14  # of ModelProto
 _INPUT = "images: (batch, height, width, 3) uint8 RGB; the graph normalises it"
 
 
-def _parse(graph: bytes | Path) -> onnx.ModelProto:
-    return onnx.load_from_string(graph.read_bytes() if isinstance(graph, Path) else graph)
+def _fields(message: bytes, number: int) -> list[bytes]:
+    fields: Any = UnknownFieldSet(Empty.FromString(message))
+    return [each.data for each in fields if each.field_number == number]
+
+
+def _properties(model: bytes) -> dict[str, bytes]:
+    """An ONNX model's metadata. Importing the onnx package for it would take half a second."""
+    entries = _fields(model, _METADATA_FIELD)
+    return {b"".join(_fields(each, 1)).decode(): b"".join(_fields(each, 2)) for each in entries}
 
 
 @dataclass(frozen=True)
@@ -42,9 +51,12 @@ class Export:
     scout: bytes | None = None
     checks: dict[str, Any] = field(default_factory=dict)
 
-    def model(self) -> onnx.ModelProto:
+    def model(self) -> Any:
         """The detector's graph, parsed."""
-        return _parse(self.graph)
+        import onnx
+
+        graph = self.graph
+        return onnx.load_from_string(graph.read_bytes() if isinstance(graph, Path) else graph)
 
     def to_bytes(self) -> bytes:
         """The file."""
@@ -63,7 +75,9 @@ class Export:
         if self.scout:
             properties[_SCOUT_KEY] = base64.b64encode(self.scout).decode()
         model = self.model()
-        onnx.helper.set_model_props(model, properties)
+        del model.metadata_props[:]
+        for key, value in properties.items():
+            model.metadata_props.add(key=key, value=value)
         return model.SerializeToString()
 
     @classmethod
@@ -71,7 +85,7 @@ class Export:
         """Opens a file. It holds data and standard operators, so nothing in it is executed."""
         try:
             graph = Path(path)
-            properties = {p.key: p.value for p in _parse(graph).metadata_props}
+            properties = _properties(graph.read_bytes())
             if _KEY not in properties:
                 raise InputError(f"{path} is cut short, or is not from maritime-detr export")
             metadata = json.loads(properties[_KEY])
@@ -79,11 +93,11 @@ class Export:
                 raise InputError(f"{path} has export format {version}; upgrade maritime-detr")
             size_hw = metadata["size_hw"] and tuple(metadata["size_hw"])
             description = Description(tuple(metadata["classes"]), size_hw, metadata["search"])
-            scout = base64.b64decode(properties.get(_SCOUT_KEY, "")) or None
+            scout = base64.b64decode(properties.get(_SCOUT_KEY, b"")) or None
             return cls(description, metadata["precision"], graph, scout, metadata["checks"])
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
-        except (DecodeError, json.JSONDecodeError, KeyError, TypeError) as error:
+        except (DecodeError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or cut short, or is not an ONNX file") from error
 
     def choose_engine(self, wanted: str | None, device: str | None) -> str:
