@@ -63,7 +63,7 @@ def main() -> None:
     contenders = {"peer as shipped, fp32": partial(peer, *size, "fp32", False)}
     for precision in "fp32", "bf16":
         contenders[f"peer with our settings, {precision}"] = partial(peer, *size, precision, True)
-        for config in args.configs if precision == "bf16" else args.configs[:2]:
+        for config in args.configs if precision == "bf16" else args.configs[:1]:
             contenders[f"{config}, {precision}"] = partial(ours, *size, precision, config, True)
     if DEVICE == "cuda":
         name = f"{args.configs[0]}, bf16, no CUDA graphs"
