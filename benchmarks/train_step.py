@@ -58,10 +58,11 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--side", type=int, default=640)
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", choices=["fp32", "bf16"], help="the rows of equal precision")
     args = parser.parse_args()
     size = args.batch, args.side
-    contenders = {"peer as shipped, fp32": partial(peer, *size, "fp32", False)}
-    for precision in "fp32", "bf16":
+    contenders = {} if args.only else {"peer as shipped, fp32": partial(peer, *size, "fp32", False)}
+    for precision in [args.only] if args.only else ["fp32", "bf16"]:
         contenders[f"peer with our settings, {precision}"] = partial(peer, *size, precision, True)
         for config in args.configs if precision == "bf16" else args.configs[:1]:
             contenders[f"{config}, {precision}"] = partial(ours, *size, precision, config, True)
