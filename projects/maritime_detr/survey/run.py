@@ -24,7 +24,7 @@ from .motion import Crosscheck, Shift
 from .outputs import Outputs
 from .position import Setup, fallback, positions
 from .render import Snapshot, describe
-from .tracker import Tracker
+from .tracker import Tracker, centres
 
 _CROP_PX, _LEAST_CROP_PX = 128, 48
 _PATTERN = 3  # so many tracks that move alike outweigh the telemetry
@@ -99,7 +99,7 @@ class Survey:
         shift = None if image is None else self._shift(image)
         ids = self._tracker.follow(found.xyxy, found.labels, size_hw[1], step_s, shift, camera)
 
-        pixels = (found.xyxy[:, :2] + found.xyxy[:, 2:]) / 2 @ [1, 1j]
+        pixels = centres(found.xyxy)
         if camera:
             camera = replace(camera, speed=self._speed(camera, moment.time_s) or camera.speed)
             places = positions(camera, pixels)

@@ -36,6 +36,11 @@ class _Guess(NamedTuple):
     twist: float
 
 
+def centres(xyxy: np.ndarray) -> np.ndarray:
+    """Of (N, 4) boxes, as x + iy."""
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ [1, 1j]
+
+
 def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the one-to-one pairs with the most gain, which is positive."""
     rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
@@ -79,7 +84,7 @@ class Tracker:
             shift: How the picture has moved since, if it shows that.
         """
         self._seen = seen = np.zeros(len(xyxy), _TRACK)
-        seen["at"], seen["label"] = (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ [1, 1j], labels
+        seen["at"], seen["label"] = centres(xyxy), labels
         seen["size"] = np.sqrt((xyxy[:, 2:] - xyxy[:, :2]).prod(1)).clip(_LEAST_SIZE_PX)
         # Unrelated pictures with a horizon, a vignette or an overlay seem not to have moved.
         moved = shift is not None and abs(shift) > 0.02 * width
