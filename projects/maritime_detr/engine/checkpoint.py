@@ -48,12 +48,12 @@ def write_checkpoint(checkpoint: dict[str, Any], path: Path) -> None:
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Loads onto the CPU, and refuses a format that this release does not know."""
+    """Loads onto the CPU, and refuses a format that is newer than this release."""
     if is_export(path):
         raise InputError(f"{path} is an export already; this needs its checkpoint")
     checkpoint = load_checkpoint(path)
     version = description(checkpoint).get("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has checkpoint format {version}, and this release reads {FORMAT_VERSION}; "
             "upgrade maritime-detr"
