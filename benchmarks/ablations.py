@@ -10,8 +10,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from maritime_detr.analysis.tables import as_markdown
-from maritime_detr.formats.layouts import read_split
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.labels.layouts import read_split
 
 from .scores import COLUMNS, add_data_arguments, data_roots, summarise
 

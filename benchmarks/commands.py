@@ -15,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-from maritime_detr.analysis.tables import as_markdown
+from maritime_detr.core.tables import as_markdown
 
 _STEP = "--work-dir {out} --max-minutes 0.001"  # start-up and one step always happen
 _LOG = "--telemetry log.csv --fps 0.25"

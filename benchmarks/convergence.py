@@ -11,7 +11,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from maritime_detr.analysis.tables import as_markdown
+from maritime_detr.core.tables import as_markdown
 
 from . import yolo
 from .scores import COLUMNS, add_data_arguments, data_roots, summarise

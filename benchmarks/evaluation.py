@@ -17,9 +17,9 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from maritime_detr.analysis.evaluation import Evaluation
-from maritime_detr.formats.coco import read_coco
-from maritime_detr.formats.results import read_results
+from maritime_detr.labels.coco import read_coco
+from maritime_detr.labels.results import read_results
+from maritime_detr.scoring.evaluation import Evaluation
 
 from .harness import print_table, race
 

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from mmengine.registry import MODELS
 
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.torch_detector import for_inference
-from maritime_detr.apis.torch_pipeline import runnable
+from maritime_detr.checkpoints.config import load_config
+from maritime_detr.checkpoints.torch_detector import for_inference
+from maritime_detr.checkpoints.torch_pipeline import runnable
 from maritime_detr.models.networks import FrameNetwork
 
 from .harness import print_table, race

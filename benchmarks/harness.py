@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from maritime_detr.analysis.tables import as_markdown
+from maritime_detr.core.tables import as_markdown
 
 Setup = Callable[[], Callable[[], object]]
 """Builds a contender in its process, and returns the call to time."""

@@ -18,14 +18,14 @@ from pathlib import Path
 from typing import Any
 
 from maritime_detr import Detector
-from maritime_detr.analysis.fidelity import Accuracy, accuracy
-from maritime_detr.analysis.tables import as_markdown
 from maritime_detr.core.images import read_image
 from maritime_detr.core.memory import reuse_freed_memory
 from maritime_detr.core.resize import stretch
-from maritime_detr.formats.layouts import read_for_classes, read_split
-from maritime_detr.runtime.engines import ENGINES, import_engine
-from maritime_detr.runtime.export_file import Export
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.inference.engines import ENGINES, import_engine
+from maritime_detr.inference.export_file import Export
+from maritime_detr.labels.layouts import read_for_classes, read_split
+from maritime_detr.scoring.fidelity import Accuracy, accuracy
 
 from .harness import race
 
@@ -54,10 +54,10 @@ def _write_exports(
     checkpoint: Path | None, root: Path, stem: Path, settings: list[list[str]]
 ) -> None:
     """Without `export`'s check, so that a precision which it would refuse gets its row too."""
-    from maritime_detr.apis.export import CALIBRATION_FRAMES, spread, traced
-    from maritime_detr.apis.precision import in_precision
-    from maritime_detr.apis.torch_detector import TorchDetector
-    from maritime_detr.apis.torch_pipeline import networks_of
+    from maritime_detr.checkpoints.torch_detector import TorchDetector
+    from maritime_detr.checkpoints.torch_pipeline import networks_of
+    from maritime_detr.export.export import CALIBRATION_FRAMES, spread, traced
+    from maritime_detr.export.precision import in_precision
 
     from .peer import peer_export
 

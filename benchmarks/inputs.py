@@ -10,9 +10,9 @@ import numpy as np
 
 from maritime_detr.core.files import write_json
 from maritime_detr.core.images import read_image
-from maritime_detr.formats.text_labels import read_list
-from maritime_detr.formats.yolo import parse_row
-from maritime_detr.runtime.video import Frame, VideoWriter
+from maritime_detr.labels.text_labels import read_list
+from maritime_detr.labels.yolo import parse_row
+from maritime_detr.media.video import Frame, VideoWriter
 
 CLASSES = ("swimmer", "boat", "jetski", "life_saving_appliances", "buoy")
 _HUMAN, _BUOY = 0, 3  # AFO's; its other four classes float, and count as boats here

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import psutil
 
-from maritime_detr.analysis.tables import as_markdown
 from maritime_detr.core.images import read_image
 from maritime_detr.core.resize import rescale
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.runtime.engines import ENGINES
-from maritime_detr.runtime.export_file import Export
-from maritime_detr.runtime.pipeline import Pipeline
-from maritime_detr.runtime.video import Frame, VideoWriter
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.inference.engines import ENGINES
+from maritime_detr.inference.export_file import Export
+from maritime_detr.inference.pipeline import Pipeline
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.media.video import Frame, VideoWriter
 
 from .inference import frames_4k
 

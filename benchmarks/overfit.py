@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from mmengine.config import Config
 
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.train import train
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.core.files import write_json
-from maritime_detr.formats.layouts import read_split
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.training.train import train
 
 MODELS = ("rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18")
 _FRAMES, _STEPS = 4, 200

@@ -10,12 +10,12 @@ import numpy as np
 from mmengine.registry import MODELS
 
 from maritime_detr import Detector
-from maritime_detr.analysis.fidelity import counterparts
-from maritime_detr.analysis.tables import as_markdown
-from maritime_detr.apis.torch_detector import TorchDetector
+from maritime_detr.checkpoints.format import read_checkpoint
+from maritime_detr.checkpoints.torch_detector import TorchDetector
 from maritime_detr.core.images import read_image
-from maritime_detr.engine.checkpoint import read_checkpoint
-from maritime_detr.formats.layouts import read_split
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.scoring.fidelity import counterparts
 
 
 def differences(checkpoint: Path, root: Path) -> tuple[int, float, float]:

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from transformers import RTDetrConfig, RTDetrForObjectDetection, RTDetrResNetConfig
 
-from maritime_detr.apis.precision import to_int8
-from maritime_detr.runtime.engines import REDUCED
-from maritime_detr.runtime.export_file import Export
-from maritime_detr.runtime.pipeline import Description
+from maritime_detr.export.precision import to_int8
+from maritime_detr.inference.engines import REDUCED
+from maritime_detr.inference.export_file import Export
+from maritime_detr.inference.pipeline import Description
 
 
 def build_peer() -> RTDetrForObjectDetection:

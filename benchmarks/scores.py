@@ -10,8 +10,8 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.formats.records import IGNORED
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.labels.records import IGNORED
 
 COLUMNS = {
     "seadronessee": {"Swimmer": ["swimmer"], "Boat": ["boat"]},

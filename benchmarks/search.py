@@ -15,15 +15,15 @@ from sahi.predict import get_sliced_prediction
 from sahi.prediction import ObjectPrediction
 
 from maritime_detr import Detections, Detector
-from maritime_detr.analysis.matching import match
-from maritime_detr.analysis.tables import as_markdown
-from maritime_detr.apis.torch_detector import TorchDetector
+from maritime_detr.checkpoints.torch_detector import TorchDetector
 from maritime_detr.core.defaults import SCORE_THR
 from maritime_detr.core.images import read_image
 from maritime_detr.core.memory import reuse_freed_memory
 from maritime_detr.core.resize import rescale, stretch_factor
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.runtime.windows import BLOCK
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.inference.windows import BLOCK
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.scoring.matching import match
 
 from .harness import print_table, race
 

@@ -18,9 +18,9 @@ import cv2
 import numpy as np
 
 from maritime_detr import Detections
-from maritime_detr.analysis.tables import as_markdown
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.core.images import read_image
+from maritime_detr.core.tables import as_markdown
 from maritime_detr.survey import Position, Setup, Survey, locate
 from maritime_detr.survey.camera import offset_between
 from maritime_detr.survey.contacts import Contact, Moment

@@ -9,9 +9,9 @@ from functools import partial
 
 import torch
 
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.training_step import generated_batch, training_step
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.core.memory import reuse_freed_memory
+from maritime_detr.experiments.training_step import generated_batch, training_step
 
 from .harness import print_table, race
 from .peer import build_peer

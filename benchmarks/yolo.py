@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.formats.records import LabelSet
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.labels.records import LabelSet
 
 _PROGRAM = """
 import json, os, sys

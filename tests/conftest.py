@@ -47,7 +47,7 @@ def scenes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(scenes, tmp_path_factory):
     """The work directory of a two-epoch run on `scenes`."""
-    from maritime_detr.apis.train import train
+    from maritime_detr.training.train import train
 
     return Path(train(tiny_config(scenes), tmp_path_factory.mktemp("trained")).work_dir)
 

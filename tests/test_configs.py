@@ -9,10 +9,10 @@ import torch
 from mmdet.registry import MODELS
 
 from maritime_detr import config_path
-from maritime_detr.apis.complexity import count
-from maritime_detr.apis.config import load_config, nested_dicts, own_datasets
+from maritime_detr.checkpoints.config import load_config, nested_dicts, own_datasets
+from maritime_detr.checkpoints.hardware import to_channels_last
 from maritime_detr.core.paper_tables import PAPER_TABLES
-from maritime_detr.engine.hardware import to_channels_last
+from maritime_detr.experiments.complexity import count
 from tests.tiny import make_samples
 
 ROOT = Path(__file__).parents[1] / "configs"

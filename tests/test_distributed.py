@@ -12,8 +12,8 @@ import pytest
 import torch
 from mmengine.dataset import DefaultSampler
 
-from maritime_detr.apis.test import test as score
-from maritime_detr.engine.checkpoint import read_checkpoint
+from maritime_detr.checkpoints.format import read_checkpoint
+from maritime_detr.training.test import test as score
 from tests.tiny import edit_json, tiny_arguments, tiny_config
 
 TOOLS = Path(__file__).parents[1] / "tools"

@@ -8,10 +8,10 @@ from mmdet.registry import MODELS
 from mmengine.hub import get_config
 
 from maritime_detr import Detector, config_path
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.test import test as score
-from maritime_detr.apis.train import train
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.core.images import read_image
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
 from tests.tiny import make_samples
 
 ONE_EPOCH = {"train_cfg.max_epochs": 1, "train_dataloader.dataset.indices": 4}

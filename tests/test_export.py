@@ -16,17 +16,17 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from maritime_detr import Detections, Detector, InputError
-from maritime_detr.apis import export as exporting
-from maritime_detr.apis.export_check import Check
-from maritime_detr.apis.precision import in_precision
-from maritime_detr.apis.to_onnx import to_onnx
 from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
-from maritime_detr.formats.layouts import read_split
+from maritime_detr.export import export as exporting
+from maritime_detr.export.check import Check
+from maritime_detr.export.precision import in_precision
+from maritime_detr.export.to_onnx import to_onnx
+from maritime_detr.inference.engines import ENGINES, load_network
+from maritime_detr.inference.export_file import Export
+from maritime_detr.labels.layouts import read_split
 from maritime_detr.models.fold import streamline
 from maritime_detr.models.networks import WindowNetwork
-from maritime_detr.runtime.engines import ENGINES, load_network
-from maritime_detr.runtime.export_file import Export
 from tests.tiny import build_model, enliven, make_record, run_python
 
 REQUIREMENTS = Path(__file__).parents[1] / "requirements-onboard.txt"
@@ -250,7 +250,7 @@ sys.modules.update(dict.fromkeys(set({absent}) - sys.stdlib_module_names))
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 from maritime_detr.cli import main
 from maritime_detr.core.images import read_image
-from maritime_detr.runtime.video import Frame, VideoWriter
+from maritime_detr.media.video import Frame, VideoWriter
 from pathlib import Path
 onnx, pth, image = sys.argv[1:]
 video = VideoWriter(Path("a.mp4"))

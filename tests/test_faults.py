@@ -15,14 +15,14 @@ from mmengine.registry import DATASETS, HOOKS
 from PIL import Image
 
 from maritime_detr import Detector, InputError
-from maritime_detr.apis.config import own_datasets
-from maritime_detr.apis.test import test as score
-from maritime_detr.apis.train import train
+from maritime_detr.checkpoints.config import own_datasets
 from maritime_detr.cli import main
 from maritime_detr.core.images import read_image
-from maritime_detr.formats import coco
-from maritime_detr.runtime.export_file import Export
-from maritime_detr.runtime.pipeline import Description
+from maritime_detr.inference.export_file import Export
+from maritime_detr.inference.pipeline import Description
+from maritime_detr.labels import coco
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
 from tests.tiny import edit_json, tiny_config
 
 

@@ -9,16 +9,16 @@ import pytest
 import torch
 
 from maritime_detr import Detector, InputError, config_path
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.explain import Explainer
-from maritime_detr.apis.test import test as score
-from maritime_detr.apis.train import train
+from maritime_detr.checkpoints.config import load_config
+from maritime_detr.checkpoints.format import read_checkpoint
 from maritime_detr.cli import main
 from maritime_detr.core.scale import ScaleRule
 from maritime_detr.datasets.synthetic import write_scenes
-from maritime_detr.engine.checkpoint import read_checkpoint
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.runtime.search import Calibration
+from maritime_detr.experiments.explain import Explainer
+from maritime_detr.inference.search import Calibration
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
 
 SHORT = {
     "train_cfg.max_epochs": 7,

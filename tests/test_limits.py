@@ -11,12 +11,12 @@ from mmengine.optim import LinearLR, OneCycleLR
 from PIL import Image
 
 from maritime_detr import InputError
-from maritime_detr.apis.train import train
-from maritime_detr.engine.schedule import _step_to
-from maritime_detr.formats.coco import read_coco
-from maritime_detr.runtime import feed
-from maritime_detr.runtime.sources import find_sources
+from maritime_detr.labels.coco import read_coco
+from maritime_detr.media import feed
+from maritime_detr.media.sources import find_sources
 from maritime_detr.survey import Errors, render, run
+from maritime_detr.training.schedule import _step_to
+from maritime_detr.training.train import train
 from tests.flights import boxes_at, fix_of, fly, pixels_of
 from tests.tiny import edit_json, run_python, tiny_config
 

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.overfit import MODELS, copy_clearest_frames, overfit_config
 from benchmarks.parity import differences
-from maritime_detr.apis.test import test as score
-from maritime_detr.apis.train import train
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
 
 
 @pytest.mark.slow

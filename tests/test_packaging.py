@@ -22,7 +22,7 @@ def test_the_package_and_its_lower_layers_load_no_torch():
     code = """
 import importlib, pkgutil, sys
 from maritime_detr import Detections, Detector
-for layer in "core", "formats", "analysis", "runtime", "survey", "compat", "cli":
+for layer in "core", "labels", "scoring", "media", "inference", "survey", "compat", "cli":
     package = importlib.import_module(f"maritime_detr.{layer}")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)

@@ -7,12 +7,12 @@ import shutil
 import numpy as np
 import pytest
 
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.test import test as score
-from maritime_detr.apis.train import train
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.cli import main
-from maritime_detr.formats.layouts import read_split
-from maritime_detr.formats.records import IGNORED
+from maritime_detr.labels.layouts import read_split
+from maritime_detr.labels.records import IGNORED
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
 
 
 def writable_copy(source, target):

@@ -17,7 +17,7 @@ TINY = {
 
 
 def tiny_config(root, **options):
-    from maritime_detr.apis.config import load_config
+    from maritime_detr.checkpoints.config import load_config
 
     return load_config("demo_synthetic", root, (96, 128), TINY | options)
 
@@ -30,7 +30,7 @@ def tiny_arguments(root, **options):
 def build_model(name, **options):
     from mmdet.registry import MODELS
 
-    from maritime_detr.apis.config import load_config
+    from maritime_detr.checkpoints.config import load_config
 
     return MODELS.build(load_config(name, options=options).model)
 
@@ -56,7 +56,7 @@ def make_samples(counts, size_hw, num_classes=5):
 
 
 def make_record(key, path, size_hw, rows):
-    from maritime_detr.formats.records import Entry, make_records
+    from maritime_detr.labels.records import Entry, make_records
 
     return make_records([Entry(key, path, size_hw, rows)], [])[0]
 

@@ -56,7 +56,7 @@ class Detector:
         self.score_thr = _checked(score_thr)
         self._pipeline: Any
         if is_export(model):
-            from .runtime.export_file import Export
+            from .inference.export_file import Export
 
             export = Export.read(model)
             if precision not in (None, "auto", export.precision):
@@ -72,7 +72,7 @@ class Detector:
                 raise InputError(f"{model} is a checkpoint; for {engine}, run maritime-detr export")
             if not find_spec("torch"):
                 raise InputError(f"{model} is not an export, and a checkpoint needs torch")
-            from .apis.torch_pipeline import open_checkpoint
+            from .checkpoints.torch_pipeline import open_checkpoint
 
             self.engine = "torch"
             self._pipeline = open_checkpoint(

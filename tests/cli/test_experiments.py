@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import torch
 
-from maritime_detr.apis.explain import Explainer
 from maritime_detr.core.images import read_image
+from maritime_detr.experiments.explain import Explainer
 from tests.cli.test_commands import run
 from tests.tiny import randomise, tiny_arguments
 

@@ -7,7 +7,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
 from maritime_detr import Detector, InputError
-from maritime_detr.apis.train import train
+from maritime_detr.training.train import train
 from tests.tiny import tiny_config
 
 

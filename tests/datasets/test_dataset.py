@@ -9,7 +9,7 @@ from mmdet.structures.bbox import HorizontalBoxes
 from torch.utils.data import DataLoader
 
 from maritime_detr import InputError
-from maritime_detr.apis.config import load_config
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.datasets import DroneDataset, RandomHSVGain, RandomScaleShift, stretch
 from maritime_detr.datasets.cache import FrameCache
 from tests.tiny import edit_json, tiny_config

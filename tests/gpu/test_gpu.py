@@ -8,16 +8,16 @@ import torch
 from torch.testing import assert_close
 
 from maritime_detr import Detector
-from maritime_detr.apis.config import load_config
-from maritime_detr.apis.torch_detector import for_inference
-from maritime_detr.apis.torch_pipeline import runnable
-from maritime_detr.apis.train import train
-from maritime_detr.apis.training_step import training_step
+from maritime_detr.checkpoints.config import load_config
+from maritime_detr.checkpoints.hardware import choose_dtype
+from maritime_detr.checkpoints.torch_detector import for_inference
+from maritime_detr.checkpoints.torch_pipeline import runnable
 from maritime_detr.core.images import read_image
-from maritime_detr.engine.cuda_graphs import GraphedTrainStep, can_record
-from maritime_detr.engine.hardware import choose_dtype
-from maritime_detr.engine.optim import OptimWrapper
+from maritime_detr.experiments.training_step import training_step
 from maritime_detr.models.networks import FrameNetwork, WindowNetwork
+from maritime_detr.training.cuda_graphs import GraphedTrainStep, can_record
+from maritime_detr.training.optim import OptimWrapper
+from maritime_detr.training.train import train
 from tests.tiny import build_model, enliven, make_samples, tiny_config
 
 pytestmark = pytest.mark.gpu

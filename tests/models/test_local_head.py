@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from maritime_detr.apis.config import load_config
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.models import CCFF
 from maritime_detr.models.heads.dense import dense_targets
 from maritime_detr.models.heads.selection import repeats

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from maritime_detr import Detector, InputError
+from maritime_detr.checkpoints import format as checkpoint
 from maritime_detr.cli import main
-from maritime_detr.engine import checkpoint
 
 STORED = Path(__file__).with_name("format_1")
 

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from pyogrio.raw import read
 
 from maritime_detr.cli import main
-from maritime_detr.runtime.video import Frame, VideoWriter
+from maritime_detr.media.video import Frame, VideoWriter
 from maritime_detr.survey import Flight, Setup, survey
 from tests.flights import SIZE_HW, boxes_at, fix_of, fly, miss_m, write_photo
 from tests.rtsp import serve_rtsp

@@ -3,7 +3,7 @@
 import argparse
 
 from ..core.memory import reuse_freed_memory
-from . import options
+from .shared import options
 
 _ITERATIONS = {"inference": 20, "train": 10, "dataloader": 200, "dataset": 200}
 
@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     cfg = options.configured(args.config, args)
-    from ..apis import benchmark
-    from ..engine.hardware import device_name
+    from ..checkpoints.hardware import device_name
+    from ..experiments import benchmark
 
     reuse_freed_memory()
     iterations = args.max_iter or _ITERATIONS[args.task]

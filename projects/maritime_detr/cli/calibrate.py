@@ -6,7 +6,7 @@ on labelled frames that the model was not trained on.
 
 import argparse
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apis.calibrate import calibrate
+    from ..training.calibrate import calibrate
 
     options.import_modules(args)
     print(calibrate(args.checkpoint, args.data_root, args.out, args.split, args.device))

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from ..core.errors import InputError
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..analysis.data_report import check_data, report_text
+    from ..scoring.data_report import check_data, report_text
 
     report = check_data(args.folder, tuple(args.input_size))
     print(json.dumps(report, indent=2) if args.json else report_text(report))

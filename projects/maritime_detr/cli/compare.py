@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.configs import find_config
 from ..core.errors import InputError, some_of
 from ..core.paper_tables import PAPER_TABLES
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,9 +48,9 @@ def run(args: argparse.Namespace) -> None:
     paths = [find_config(name) for name in names]
     if len({Path(path).stem for path in paths}) < len(paths):
         raise InputError("two of these configs have the same file name; rename one")
-    from ..apis.config import own_datasets, read_labels, settle_classes
-    from ..apis.gather import gather, is_finished, read_scores, same_settings
-    from ..engine.checkpoint import BEST, read_checkpoint
+    from ..checkpoints.config import own_datasets, read_labels, settle_classes
+    from ..checkpoints.format import BEST, read_checkpoint
+    from ..experiments.gather import gather, is_finished, read_scores, same_settings
 
     splits = args.splits or [
         "val",

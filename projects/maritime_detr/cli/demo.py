@@ -4,7 +4,7 @@ import argparse
 from itertools import count
 from pathlib import Path
 
-from . import options
+from .shared import options
 
 _SCENES = {"train": 400, "val": 20, "test": 60}
 _SIZE_HW = (540, 960)
@@ -19,13 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..analysis.drawing import draw_detections
-    from ..apis.config import load_config
-    from ..apis.test import test
-    from ..apis.train import train
+    from ..checkpoints.config import load_config
     from ..core.images import read_image, write_drawing
     from ..datasets.synthetic import write_scenes
     from ..detector import Detector
+    from ..inference.drawing import draw_detections
+    from ..training.test import test
+    from ..training.train import train
 
     numbered = (Path("work_dirs", f"demo_{n}" if n > 1 else "demo") for n in count(1))
     out = args.out or next(folder for folder in numbered if not folder.exists())

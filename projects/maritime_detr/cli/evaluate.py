@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from ..core.errors import InputError
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..analysis.evaluation import Evaluation
-    from ..formats.check import refuse_fatal
-    from ..formats.coco import read_coco
-    from ..formats.layouts import read_split
-    from ..formats.results import read_results
+    from ..labels.check import refuse_fatal
+    from ..labels.coco import read_coco
+    from ..labels.layouts import read_split
+    from ..labels.results import read_results
+    from ..scoring.evaluation import Evaluation
 
     source = args.annotations
     is_set = source.is_dir() or source.suffix in (".yaml", ".yml")
@@ -35,6 +35,6 @@ def run(args: argparse.Namespace) -> None:
     evaluation = Evaluation(pairs, labels.classes, **options.scoring_settings(args))
     print(json.dumps(evaluation.as_dict(), indent=2) if args.json else evaluation.text())
     if args.plots:
-        from ..analysis.plots import plot_evaluation
+        from ..scoring.plots import plot_evaluation
 
         plot_evaluation(evaluation, args.plots)

@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from . import options, pictures
+from .shared import options, pictures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apis.explain import Explainer
+    from ..experiments.explain import Explainer
 
     settings = {name: getattr(args, name) for name in ("layer", "method", "device", "scale")}
     pictures.run(args, partial(Explainer, **settings))

@@ -7,7 +7,7 @@ more than 1 point of mAP50 or of small-object recall is refused.
 import argparse
 import os
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apis.export import export
+    from ..export.export import export
 
     options.import_modules(args)
     given = {name: value for name, value in vars(args).items() if value is not None}

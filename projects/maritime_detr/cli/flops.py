@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apis.complexity import count
-    from ..apis.config import load_config
+    from ..checkpoints.config import load_config
+    from ..experiments.complexity import count
 
     overrides = options.parse_cfg_options(args.cfg_options)
     configs = [load_config(name, options=overrides) for name in args.configs]

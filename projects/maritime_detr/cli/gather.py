@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apis.gather import gather
+    from ..experiments.gather import gather
 
     options.import_modules(args)
     print(gather(args.folders, args.out, not args.no_fps), end="")

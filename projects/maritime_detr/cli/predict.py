@@ -6,7 +6,7 @@ Several models are drawn side by side.
 import argparse
 import warnings
 
-from . import pictures, running
+from .shared import pictures, running
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..runtime.predict import Findings, Viewer
+    from ..inference.predict import Findings, Viewer
 
     def open_model(model: str, _: float) -> Viewer:
         detector = running.open_detector(args, model)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.memory import reuse_freed_memory
-from . import options, running
+from .shared import options, running
 
 _ERRORS = {"gps": "gps_m", "height": "height_m", "heading": "yaw_deg", "pitch": "tilt_deg"}
 

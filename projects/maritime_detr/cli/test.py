@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     cfg = options.configured(args.config, args)
-    from ..apis.test import test
+    from ..training.test import test
 
     scoring = options.scoring_settings(args)
     test(cfg, args.checkpoint, args.split, args.out, args.work_dir, args.plots, **scoring)

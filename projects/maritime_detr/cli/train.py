@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import options
+from .shared import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     cfg = options.configured(args.config, args)
-    from ..apis.train import train
+    from ..training.train import train
 
     given = {
         "load_from": args.load_from,

@@ -13,9 +13,9 @@ from ..core.errors import InputError
 from ..core.images import read_image
 from ..core.resize import rescale
 from ..core.scale import ScaleRule, check_scale
-from ..formats.records import ImageRecord
+from ..inference.windows import BLOCK
+from ..labels.records import ImageRecord
 from ..registry import DATASETS, FUNCTIONS
-from ..runtime.windows import BLOCK
 from .crops import Cropper
 from .dataset import DroneDataset
 from .pool import FramePool, Scene

@@ -11,9 +11,9 @@ from ..core.boxes import clip, xywh_to_xyxy
 from ..core.errors import InputError
 from ..core.images import read_image
 from ..core.memory import collector_paused
-from ..formats.check import find_faults, refuse_fatal, summarise
-from ..formats.layouts import read_split
-from ..formats.records import ImageRecord
+from ..labels.check import find_faults, refuse_fatal, summarise
+from ..labels.layouts import read_split
+from ..labels.records import ImageRecord
 from ..registry import DATASETS
 
 
@@ -46,7 +46,7 @@ class DroneDataset(BaseDetDataset):
     labels.
 
     Args:
-        layout: "auto", or a key of `formats.layouts.LAYOUTS`.
+        layout: "auto", or a key of `labels.layouts.LAYOUTS`.
         split: "train", "val" or "test".
         drop_empty: Leaves out the images without objects, as MSO-DETR does with AFO.
     """

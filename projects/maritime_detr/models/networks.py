@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from torch import Tensor, nn
 
-from ..runtime.windows import BLOCK
+from ..inference.windows import BLOCK
 
 
 def _in_pixels(xyxy: Tensor, rgb: Tensor) -> Tensor:

@@ -15,8 +15,8 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from ..core.scale import ScaleRule
+from ..inference.search import Calibration, Search, batch_pixels
 from ..registry import MODELS
-from ..runtime.search import Calibration, Search, batch_pixels
 from .heads.targets import Targets
 from .networks import ScoutNetwork, WindowNetwork
 
@@ -48,7 +48,7 @@ class SearchDetector(SingleStageDetector):
 
     Args:
         scout: Config of the first pass of a sparse search, or None for full searches only.
-        search: Arguments of `runtime.search.Search`: `window`, `patch`, `mode` and `scale`.
+        search: Arguments of `inference.search.Search`: `window`, `patch`, `mode` and `scale`.
     """
 
     scale_rule: Tensor
@@ -111,7 +111,7 @@ class SearchDetector(SingleStageDetector):
 
     @property
     def batch_pixels(self) -> int:
-        """See `runtime.search.Engine`, as for the next two."""
+        """See `inference.search.Engine`, as for the next two."""
         return batch_pixels(self.scale_rule.is_cpu)
 
     def detect_windows(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,10 +14,10 @@ import numpy as np
 from ..core.defaults import RECONNECT_S
 from ..core.errors import InputError, some_of
 from ..core.images import is_image
-from ..formats.folders import Finder
-from ..runtime.feed import feed
-from ..runtime.live import LiveStream, is_address
-from ..runtime.sources import Source, footage_in
+from ..labels.folders import Finder
+from ..media.feed import feed
+from ..media.live import LiveStream, is_address
+from ..media.sources import Source, footage_in
 from .camera import offset_between
 from .contacts import Moment
 from .fix import Fix, fix_at

@@ -8,9 +8,9 @@ from typing import TextIO
 
 import numpy as np
 
-from ..analysis.tables import as_csv
 from ..core.errors import InputError
 from ..core.files import atomic_write
+from ..core.tables import as_csv
 from .contacts import Contact
 from .render import FILES, Snapshot, render
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from ..analysis.tables import as_csv
+from ..core.tables import as_csv
 from .camera import offsets_from
 from .contacts import Contact
 from .coverage import Footprint

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.images import is_image
-from ...runtime.video import VIDEO_SUFFIXES
+from ...media.video import VIDEO_SUFFIXES
 from ..fix import Fix, time_of
 from .flight_log import read_flight_log
 from .photo import read_photo

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...core.errors import InputError, first_line
 from ...core.files import read_json
-from ...formats.folders import parts_of
-from ...formats.telemetry import describe_flight
+from ...labels.folders import parts_of
+from ...labels.telemetry import describe_flight
 from ..fix import Fix, fix_at, number, place
 
 _ZONE_STEP_S = 900

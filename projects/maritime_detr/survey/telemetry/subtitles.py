@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from ...core.errors import InputError
-from ...runtime.video import open_file
+from ...media.video import open_file
 from ..fix import Fix, fov_of, number, place
 
 GPS_ORDERS = ("lat,lon", "lon,lat")

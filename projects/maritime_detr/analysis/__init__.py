@@ -1,1 +1,0 @@
-"""Scoring and drawing, on NumPy records."""

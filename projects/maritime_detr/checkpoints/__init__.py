@@ -1,0 +1,1 @@
+"""Configs, checkpoints and imported weights, and running them in torch."""

@@ -1,0 +1,191 @@
+"""Loads a config and applies the command line to it."""
+
+import inspect
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
+
+from ..core.configs import find_config
+from ..core.errors import InputError, first_line, some_of
+from ..inference.pipeline import search_overrides
+from ..labels.check import nothing_to_learn, refuse_fatal
+from ..labels.layouts import read_split
+from ..labels.records import SAME_CLASSES, LabelSet
+
+_LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# Top-level settings that a config may have beside the runner's own arguments.
+_OTHER_SETTINGS = (
+    *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
+    *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing"),
+)
+_CROPS = "maritime_detr.CropDataset"
+_DATASETS = ("maritime_detr.DroneDataset", _CROPS)
+_STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
+
+
+@contextmanager
+def config_errors(source: object) -> Iterator[None]:
+    """Reports a failure to build from a config as the user's mistake, which it nearly always is."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AssertionError, AttributeError, LookupError, NameError, SyntaxError) as error:
+        raise InputError(f"{source}: {first_line(error).split('. Please check')[0]}") from error
+    except (FileNotFoundError, ModuleNotFoundError, TypeError, ValueError) as error:
+        raise InputError(f"{source}: {first_line(error)}") from error
+
+
+def nested_dicts(node: Any) -> Iterator[dict[str, Any]]:
+    """Every dictionary in a config's tree."""
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list | tuple):
+        for child in node:
+            yield from nested_dicts(child)
+
+
+def _in_loaders(cfg: Config) -> list[dict[str, Any]]:
+    return list(nested_dicts([cfg.get(loader) for loader in _LOADERS]))
+
+
+def own_datasets(cfg: Config) -> list[dict[str, Any]]:
+    """The configs of the loaders' `DroneDataset`s, the training one first."""
+    return [node for node in _in_loaders(cfg) if node.get("type") in _DATASETS]
+
+
+def input_size(cfg: Config) -> tuple[int, int] | None:
+    """The height and width that the test pipeline stretches to, if it does."""
+    nodes = nested_dicts(cfg.get("test_dataloader"))
+    return next((tuple(node["size_hw"]) for node in nodes if node.get("type") in _STRETCHES), None)
+
+
+def _set_input_size(cfg: Config, size_hw: Sequence[int]) -> None:
+    stretches = [node for node in _in_loaders(cfg) if node.get("type") in _STRETCHES]
+    if not stretches:
+        raise InputError(
+            "--input-size needs a config whose pipelines use maritime_detr.Stretch; "
+            "a full-resolution one takes --scale"
+        )
+    for node in stretches:
+        node["size_hw"] = tuple(size_hw)
+
+
+def searches(cfg: Config) -> bool:
+    """Whether the config's model is a `SearchDetector`."""
+    return cfg.model.get("type") == "maritime_detr.SearchDetector"
+
+
+def set_search(cfg: Config, mode: str | None, scale: float | None) -> None:
+    """Gives the model, and the crops that it trains on, the settings that are not None."""
+    if not (given := search_overrides(searches(cfg), mode, scale)):
+        return
+    cfg.model["search"] = {**(cfg.model.get("search") or {}), **given}
+    for dataset in own_datasets(cfg):
+        if scale and dataset["type"] == _CROPS:
+            dataset["scale"] = scale
+
+
+def _set_data_root(cfg: Config, root: str) -> None:
+    datasets = [node for node in _in_loaders(cfg) if "data_root" in node]
+    # MMDetection's own metrics hold the root as part of a path.
+    for metric in nested_dicts([cfg.get("val_evaluator"), cfg.get("test_evaluator")]):
+        if datasets and metric.get("ann_file"):
+            relative = os.path.relpath(metric["ann_file"], datasets[0]["data_root"])
+            metric["ann_file"] = os.path.join(root, relative)
+    for dataset in datasets:
+        dataset["data_root"] = root
+
+
+def test_pipeline(cfg: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The steps that take a decoded image to the model."""
+    loader = cfg.get("test_dataloader") or cfg.get("val_dataloader")
+    steps = next((node["pipeline"] for node in nested_dicts(loader) if "pipeline" in node), None)
+    if steps is None:
+        raise InputError("the config has no test pipeline")
+    steps = [
+        {"type": _STRETCHES[0], "size_hw": step["size_hw"]} if step["type"] in _STRETCHES else step
+        for step in steps
+    ]
+    return [step for step in steps if "Load" not in step["type"]]
+
+
+def load_config(
+    name: str | os.PathLike[str],
+    data_root: str | os.PathLike[str] | None = None,
+    size_hw: Sequence[int] | None = None,
+    options: Mapping[str, Any] | None = None,
+    own_classes: bool = False,
+    scale: float | None = None,
+    search: str | None = None,
+) -> Config:
+    """Reads a config file, or a shipped config by its name.
+
+    Args:
+        options: Values by dotted key, as `--cfg-options` gives them.
+        own_classes: Takes the layout and the classes from the data instead of the config.
+        scale: A full-resolution model's working scale, for training too.
+        search: "full" or "sparse", for scoring a full-resolution model.
+    """
+    path = find_config(name)
+    if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
+        raise InputError(f"{path} is not a config; give a .py file or a shipped config's name")
+    with config_errors(path):
+        cfg = Config.fromfile(path)
+        known = {*cfg, *inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
+        if unknown := [key for key in options or {} if key.split(".")[0] not in known]:
+            raise InputError(
+                f"the config has no setting {some_of(unknown)}; give whole keys, as in "
+                "train_cfg.max_epochs=50 or train_dataloader.batch_size=8"
+            )
+        cfg.merge_from_dict(dict(options or {}))
+    if "model" not in cfg:
+        raise InputError(f"{path} defines no model; give a whole config, not one of its bases")
+    if data_root is not None:
+        _set_data_root(cfg, os.path.expanduser(data_root))
+    for dataset in own_datasets(cfg) if own_classes else []:
+        dataset.update(layout="auto", metainfo=None, drop_empty=False)
+    if size_hw is not None:
+        _set_input_size(cfg, size_hw)
+    set_search(cfg, search, scale)
+    init_default_scope(cfg.setdefault("default_scope", "mmdet"))
+    return cfg
+
+
+def set_classes(cfg: Config, classes: Sequence[str]) -> None:
+    """Pins the data sets to `classes` and sizes every head for them."""
+    for dataset in own_datasets(cfg):
+        dataset["metainfo"] = {**(dataset.get("metainfo") or {}), "classes": tuple(classes)}
+    for node in nested_dicts(cfg.model):
+        if "num_classes" in node:
+            node["num_classes"] = len(classes)
+        node.pop("classes_from_checkpoint", None)
+
+
+def read_labels(dataset: Mapping[str, Any]) -> LabelSet:
+    """The labels that a `DroneDataset`'s config points at, if they can be used."""
+    labels = read_split(dataset["data_root"], dataset["split"], dataset.get("layout", "auto"))
+    refuse_fatal(labels.faults, f"the {dataset['split']} split")
+    return labels
+
+
+def settle_classes(cfg: Config) -> None:
+    """Checks the labels against the classes that the config pins, or takes the labels' own.
+
+    It reads the training and validation labels, so a wrong path fails before anything is built.
+    """
+    advice = "to train on its own, use a <model>_custom config"
+    for dataset in own_datasets(cfg)[:2]:
+        labels = read_labels(dataset)
+        if cause := nothing_to_learn(labels):
+            raise InputError(f"the {dataset['split']} split cannot be used: {cause}")
+        pinned = (dataset.get("metainfo") or {}).get("classes")
+        set_classes(cfg, labels.with_classes(pinned or labels.classes, advice).classes)
+        advice = SAME_CLASSES

@@ -1,0 +1,71 @@
+"""Runs a checkpoint through the runtime's own pipeline, which an export runs through too."""
+
+import os
+
+import numpy as np
+import torch
+from mmdet.models import DetDataPreprocessor, SingleStageDetector
+
+from ..core.errors import InputError
+from ..inference import engines
+from ..inference.pipeline import Description, Pipeline
+from ..models import RTDETRHead, SearchDetector
+from ..models.networks import FrameNetwork, Network, ScoutNetwork, WindowNetwork
+from .config import input_size, test_pipeline
+from .hardware import autocast
+from .replay import Replayed
+from .torch_detector import TorchDetector
+
+
+def networks_of(detector: TorchDetector) -> tuple[Description, list[Network]] | None:
+    """The description, the detector and any scout; None for what only MMDetection can run."""
+    model, size_hw = detector.model, input_size(detector.config)
+    if type(model) is SearchDetector:
+        scouts = [ScoutNetwork(model)] if model.scout else []
+        description = Description(detector.class_names, search=model.search.settings)
+        return description, [WindowNetwork(model), *scouts]
+    steps = [step["type"].split(".")[-1] for step in test_pipeline(detector.config)]
+    if (
+        type(model) is SingleStageDetector
+        and type(model.bbox_head) is RTDETRHead
+        and type(model.data_preprocessor) is DetDataPreprocessor
+        and size_hw
+        and steps == ["Stretch", "PackDetInputs"]
+        and not any(side % model.data_preprocessor.pad_size_divisor for side in size_hw)
+    ):
+        return Description(detector.class_names, size_hw), [FrameNetwork(model)]
+    return None
+
+
+def runnable(
+    network: Network, device: torch.device, dtype: torch.dtype, cuda_graphs: bool
+) -> engines.Network:
+    """The network as a call on NumPy arrays."""
+    call = Replayed(network, device) if cuda_graphs else network.on_array
+
+    def run(rgb: np.ndarray) -> list[np.ndarray]:
+        with autocast(device, dtype, cache=not cuda_graphs):  # a replay must recast
+            return call(rgb)
+
+    return run
+
+
+def open_checkpoint(
+    path: str | os.PathLike[str],
+    device: str | None,
+    precision: str,
+    search: str | None,
+    scale: float | None,
+    cuda_graphs: bool,
+) -> Pipeline | TorchDetector:
+    """Either gives the detections in a list of images. The arguments are `Detector`'s."""
+    detector = TorchDetector(path, device, precision, search, scale)
+    parts = networks_of(detector)
+    if cuda_graphs and not (parts and detector.device.type == "cuda"):
+        raise InputError("CUDA graphs need a GPU, and one of our detectors with its own pipeline")
+    if parts is None:
+        return detector
+
+    description, networks = parts
+    detect, *scout = (runnable(n, detector.device, detector.dtype, cuda_graphs) for n in networks)
+    return Pipeline(description, detect, scout[0] if scout else None, detector.device.type == "cpu")

@@ -1,0 +1,68 @@
+"""Options of the commands that run a model over footage."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...core.defaults import RECONNECT_S, SCORE_THR
+from ...core.errors import InputError, some_of
+from . import options
+
+if TYPE_CHECKING:
+    from ...detector import Detector
+
+
+def add_footage(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that hold for any kind of model."""
+    parser.add_argument(
+        "--score-thr",
+        type=options.fraction,
+        default=SCORE_THR,
+        metavar="S",
+        help=f"default: {SCORE_THR}",
+    )
+    parser.add_argument(
+        "--max-frames",
+        type=options.count,
+        metavar="N",
+        help="of each video or stream, or of a survey",
+    )
+    parser.add_argument(
+        "--reconnect",
+        type=options.rate,
+        metavar="SECONDS",
+        default=RECONNECT_S,
+        help=f"how long to wait for a stream that is lost; default: {RECONNECT_S:g}",
+    )
+    options.add_device(parser)
+    options.add_imports(parser)
+
+
+def add_detector(parser: argparse.ArgumentParser) -> None:
+    """Adds the rest of `Detector`'s arguments."""
+    parser.add_argument(
+        "--precision", choices=["fp32", "bf16", "fp16"], help="for a checkpoint; default: fp32"
+    )
+    parser.add_argument(
+        "--cuda-graphs", action="store_true", help="replay a checkpoint's network on a GPU"
+    )
+    options.add_engine(parser, "for an export; default: the faster for it, if that is installed")
+    options.add_search(parser)
+    options.add_scale(parser)
+
+
+def open_detector(args: argparse.Namespace, model: str) -> "Detector":
+    """Under those options. It says how a full-resolution model will search."""
+    from ...detector import Detector
+
+    names = "device", "precision", "search", "scale", "engine", "cuda_graphs"
+    detector = Detector(model, args.score_thr, **{name: getattr(args, name) for name in names})
+    if detector.search:
+        print(f"{model}: {detector.search}", flush=True)
+    return detector
+
+
+def fail_if_skipped(skipped: Sequence[object]) -> None:
+    """Ends a command that has done all the rest, so that its exit status tells of them."""
+    if skipped:
+        raise InputError(f"{len(skipped)} could not be read: {some_of(skipped)}")

@@ -1,0 +1,1 @@
+"""Comparing, counting, timing and explaining models."""

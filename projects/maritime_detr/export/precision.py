@@ -1,0 +1,130 @@
+"""Lowers the precision of an ONNX graph's reduced nodes, and leaves the exact ones in fp32."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
+from onnxscript import version_converter
+
+from ..core.images import ImageLike, as_bgr
+from ..inference.engines import EXACT, REDUCED, import_engine
+from ..inference.export_file import Export
+from ..inference.pipeline import Pipeline
+
+_FP32 = ir.DataType.FLOAT
+_HALVES = {"fp16": ir.DataType.FLOAT16, "bf16": ir.DataType.BFLOAT16}
+
+
+def _to_half(proto: onnx.ModelProto, half: ir.DataType) -> bytes:
+    """With casts in the graph, so that every engine draws the line in the same place."""
+    model: Any = ir.from_proto(proto)
+    graph = model.graph
+    floats = {v for node in graph for v in (*node.inputs, *node.outputs) if v and v.dtype == _FP32}
+    lowered: set[ir.Value] = set()
+    casts: dict[ir.Value, ir.Value] = {}
+    for node in list(graph):
+        reduced = node.name.startswith(REDUCED) and floats.issuperset(node.inputs[:1])
+        for index, value in enumerate(node.inputs):
+            wanted = reduced and not (node.op_type == "Resize" and index)  # its scales stay fp32
+            if value not in floats or wanted == (value in lowered):
+                continue
+            if value not in casts:
+                dtype, name = half if wanted else _FP32, f"{value.name}_cast"
+                if value.is_initializer():
+                    tensor = ir.tensor(value.const_value.numpy().astype(half.numpy()), name=name)
+                    casts[value] = ir.Value(name=name, const_value=tensor)
+                    graph.register_initializer(casts[value])
+                else:
+                    cast = ir.node("Cast", [value], {"to": int(dtype)}, name=f"{EXACT}{name}")
+                    graph.insert_before(node, cast)
+                    casts[value] = cast.outputs[0]
+                    casts[value].name = name
+            node.replace_input_with(index, casts[value])
+        for value in floats.intersection(node.outputs) if reduced else ():
+            value.dtype = half
+            lowered.add(value)
+    RemoveUnusedNodesPass()(model)
+    if half == ir.DataType.BFLOAT16:  # a convolution takes it from this version on
+        version_converter.convert_version(model, 22)
+    return ir.to_proto(model).SerializeToString()
+
+
+def _bears_int8(node: onnx.NodeProto) -> bool:
+    """The dense convolutions of the backbone and the neck, outside its transformer layer.
+
+    A depthwise convolution's channels differ too much in range to share one scale, and rounding
+    in the head's query selection loses nearly every object.
+    """
+    groups = next((attribute.i for attribute in node.attribute if attribute.name == "group"), 1)
+    sensitive = not node.name.startswith(REDUCED) or re.search(
+        r"bbox_head|\.encoder\.mixer", node.name
+    )
+    return not sensitive and node.op_type == "Conv" and groups == 1
+
+
+def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -> bytes:
+    """Quantises convolutions, with each tensor's range taken from these inputs.
+
+    Rounding their outputs too doubles the error, but without it ONNX Runtime computes in fp32.
+    """
+    unrounded = [] if engine == "onnxruntime" else ["Conv"]
+    quantization = import_engine("onnxruntime.quantization")
+    feeds = ({"images": rgb} for rgb in inputs)
+    logging.disable(logging.WARNING)
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            quantization.quantize_static(
+                model,
+                out := Path(scratch, "int8.onnx"),
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                op_types_to_quantize=["Conv"],
+                nodes_to_quantize=[node.name for node in model.graph.node if _bears_int8(node)],
+                per_channel=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"OpTypesToExcludeOutputQuantization": unrounded},
+            )
+            return out.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _network_inputs(export: Export, frames: Sequence[ImageLike]) -> Iterator[np.ndarray]:
+    """What the detector's network is given for these frames."""
+    network, scout = export.network("onnxruntime"), export.scout_network("onnxruntime")
+    seen: list[np.ndarray] = []
+
+    def watched(rgb: np.ndarray) -> Sequence[np.ndarray]:
+        seen.append(rgb)
+        return network(rgb)
+
+    pipeline = Pipeline(export.description, watched, scout)
+    for frame in frames:
+        pipeline([as_bgr(frame)], 1.0)
+        yield from seen
+        seen.clear()
+
+
+def in_precision(
+    export: Export, precision: str, frames: Sequence[ImageLike], engine: str
+) -> Export:
+    """An fp32 export in another precision.
+
+    Args:
+        frames: To calibrate INT8 on.
+        engine: To lay INT8 out for.
+    """
+    graph = export.graph
+    if precision in _HALVES:
+        graph = _to_half(export.model(), _HALVES[precision])
+    if precision == "int8":
+        graph = to_int8(export.model(), _network_inputs(export, frames), engine)
+    return replace(export, precision=precision, graph=graph)

@@ -1,0 +1,67 @@
+"""Traces a network into an ONNX graph of standard operators."""
+
+import logging
+import re
+import warnings
+
+import onnx
+import torch
+
+from ..core.errors import InputError
+from ..inference.engines import EXACT, REDUCED
+from ..inference.windows import BLOCK
+from ..models.networks import Network
+
+OPSET = 18
+
+# Convolutions and wide linear layers bear a lower precision. Norms overflow in it, sorts and
+# top-k reorder, and a coordinate's last bit would be wider than a swimmer.
+_REDUCED_MODULES = re.compile(
+    r"""backbone.* | neck(?!\.encoder).*
+    | neck\.encoder\.(fc\d | mixer\.(expand|depthwise|project|\w+_proj))
+    | bbox_head\.selection\.scorers\.\d\.(features|logits)
+    | bbox_head\.decoder\.layers\.\d+\.(fc\d | self_attn\.\w+_proj)""",
+    re.VERBOSE,
+)
+
+
+def _name_nodes(model: onnx.ModelProto) -> None:
+    """Names each node by its module, and drops the tracer's notes, which hold local paths."""
+    graph = model.graph
+    for number, node in enumerate(graph.node):
+        notes = {note.key: note.value for note in node.metadata_props}
+        scopes = re.findall(r"'model\.([^']+)'", notes.get("pkg.torch.onnx.name_scopes", ""))
+        module = scopes[-1] if scopes else "detector"
+        kind = REDUCED if _REDUCED_MODULES.fullmatch(module) else EXACT
+        node.name = f"{kind}{module}/{node.op_type}_{number}"
+    for each in graph, *graph.node, *graph.input, *graph.output, *graph.value_info:
+        del each.metadata_props[:]
+
+
+def to_onnx(network: Network, size_hw: tuple[int, int] | None) -> onnx.ModelProto:
+    """With a free batch size; without `size_hw`, also for any sides that are whole blocks."""
+    free = {0: torch.export.Dim("batch")}
+    if size_hw is None:
+        free |= {1: BLOCK * torch.export.Dim("rows"), 2: BLOCK * torch.export.Dim("columns")}
+    example = torch.zeros(2, *(size_hw or (5 * BLOCK, 7 * BLOCK)), 3, dtype=torch.uint8)
+    for name in "torch.onnx", "torch.fx.experimental.symbolic_shapes", "onnxscript", "onnx_ir":
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            network,
+            (example,),
+            input_names=["images"],
+            output_names=network.outputs,
+            opset_version=OPSET,
+            dynamo=True,
+            dynamic_shapes=(free,),
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    axes = model.graph.input[0].type.tensor_type.shape.dim
+    if any(axes[axis].dim_value for axis in free):  # the tracer gives way without a word
+        raise InputError("this model cannot be exported: some part of it fixes the input's size")
+    _name_nodes(model)
+    return model

@@ -1,0 +1,1 @@
+"""From frames to detections, on any engine. It needs no torch."""

@@ -1,0 +1,1 @@
+"""Photos, videos and streams, as frames. It needs no torch."""

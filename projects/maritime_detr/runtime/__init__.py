@@ -1,1 +1,0 @@
-"""Running a detector over files, whatever engine is behind it."""

@@ -1,0 +1,25 @@
+"""Training and testing. Importing this registers the runner, loop, hooks and metric."""
+
+from .checkpoint_hook import CheckpointHook
+from .ema import EMAHook
+from .loop import TrainLoop
+from .metric import CocoMetric
+from .muon import Muon
+from .optim import OptimWrapper
+from .progress import ProgressHook
+from .runner import Runner
+from .schedule import ParamSchedulerHook
+from .search_hook import SearchHook
+
+__all__ = [
+    "CheckpointHook",
+    "CocoMetric",
+    "EMAHook",
+    "Muon",
+    "OptimWrapper",
+    "ParamSchedulerHook",
+    "ProgressHook",
+    "Runner",
+    "SearchHook",
+    "TrainLoop",
+]

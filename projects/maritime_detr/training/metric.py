@@ -1,0 +1,100 @@
+"""Connects MMEngine's evaluation to `analysis`."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmdet.evaluation import CocoMetric as StockCocoMetric
+from mmengine.logging import print_log
+
+from ..core.detections import Detections
+from ..core.errors import InputError
+from ..core.files import write_json
+from ..labels.results import write_results
+from ..registry import METRICS
+from ..scoring.coco import MAX_DETECTIONS
+from ..scoring.evaluation import Evaluation
+from ..scoring.plots import plot_evaluation
+from ..scoring.rescue import FALSE_ALARMS
+
+_STOCK_KEYS = {
+    "mAP": "coco/bbox_mAP",
+    "mAP50": "coco/bbox_mAP_50",
+    "mAP75": "coco/bbox_mAP_75",
+    "mAP_small": "coco/bbox_mAP_s",
+    "mAP_medium": "coco/bbox_mAP_m",
+    "mAP_large": "coco/bbox_mAP_l",
+}
+
+
+@METRICS.register_module()
+class CocoMetric(StockCocoMetric):
+    """MMDetection's `coco/bbox_mAP` figures, unrounded, and the papers' as `paper/...`.
+
+    The labels arrive with each sample of a `DroneDataset`, so `PackDetInputs` must list "record"
+    in its `meta_keys`.
+
+    Args:
+        max_detections: How many detections count for each image and class.
+        false_alarms: The rates, for each image, at which to report recall.
+        every_table: Logs the papers' and the rescuer's tables beside COCO's.
+        results_file: Where to write the COCO results list, if anywhere.
+        scores_file: Where to write every figure as JSON, if anywhere.
+        subject: What was scored, to be noted in that file.
+        plots_dir: Where to write the curves and the confusion matrix, if anywhere.
+    """
+
+    def __init__(
+        self,
+        max_detections: int = MAX_DETECTIONS,
+        false_alarms: Sequence[float] = FALSE_ALARMS,
+        every_table: bool = False,
+        results_file: str | None = None,
+        scores_file: str | None = None,
+        subject: Mapping[str, Any] | None = None,
+        plots_dir: str | None = None,
+    ) -> None:
+        # "gpu" gathers over the process group, on CPUs too; "cpu" needs a shared disk.
+        super().__init__(collect_device="gpu")
+        self.prefix = None  # the keys carry their own
+        self.max_detections, self.false_alarms = max_detections, false_alarms
+        self.every_table, self.subject = every_table, dict(subject or {})
+        self.results_file, self.scores_file, self.plots_dir = results_file, scores_file, plots_dir
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        classes = tuple(self.dataset_meta["classes"])
+        for sample in data_samples:
+            if "record" not in sample:
+                raise InputError(
+                    "maritime_detr.CocoMetric needs a maritime_detr.DroneDataset, and 'record' "
+                    "among the meta_keys of its PackDetInputs"
+                )
+            found = sample["pred_instances"]
+            xyxy, scores = (found[key].float().cpu().numpy() for key in ("bboxes", "scores"))
+            detections = Detections(xyxy, scores, found["labels"].cpu().numpy(), classes)
+            # As one block: many small ones would leave the gaps that `core.memory` describes.
+            self.results.append(pickle.dumps((sample["record"], detections)))
+
+    def compute_metrics(self, results: Sequence[bytes]) -> dict[str, float]:
+        # A distributed sampler repeats images to even out the processes.
+        every = map(pickle.loads, results)
+        pairs = list({(image.id, image.path): (image, found) for image, found in every}.values())
+        if self.results_file:
+            write_results(self.results_file, pairs, self.dataset_meta["category_ids"])
+            print_log(f"Wrote the detections to {self.results_file}", "current")
+        if all(image.is_empty for image, _ in pairs):
+            print_log("These images have no labelled objects, so there is no score.", "current")
+            return {}
+
+        classes = self.dataset_meta["classes"]
+        evaluation = Evaluation(pairs, classes, self.max_detections, self.false_alarms)
+        print_log(evaluation.text() if self.every_table else evaluation.coco_text(), "current")
+        if self.scores_file:
+            write_json(self.scores_file, {**evaluation.as_dict(), "subject": self.subject})
+        if self.plots_dir:
+            plot_evaluation(evaluation, Path(self.plots_dir))
+        coco = evaluation.coco.summary()
+        metrics = {key: coco[name] for name, key in _STOCK_KEYS.items()}
+        metrics |= {f"paper/{name}": value for name, value in evaluation.paper.summary().items()}
+        return {key: v for key, v in metrics.items() if v is not None} | {"images": len(pairs)}

@@ -1,0 +1,61 @@
+"""Progress lines at a steady rate, whether a step takes milliseconds or seconds."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from mmengine.dist import master_only
+from mmengine.hooks import LoggerHook
+from mmengine.runner import Runner
+
+from ..registry import HOOKS
+from ..scoring.plots import plot_training
+
+_HISTORY = 10_000
+
+
+@HOOKS.register_module()
+class ProgressHook(LoggerHook):
+    """MMEngine's logger by the clock, with a time left that respects the run's budget.
+
+    It ends by drawing `training_curves.png`.
+    """
+
+    def __init__(self, interval_s: float = 10, **kwargs: Any) -> None:
+        super().__init__(log_metric_by_epoch=False, **kwargs)
+        self.interval_s = interval_s
+        self._logged_at = -math.inf
+
+    def _due(self) -> bool:
+        due = time.monotonic() - self._logged_at >= self.interval_s
+        if due:
+            self._logged_at = time.monotonic()
+        return due
+
+    def after_train_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
+        loop, hub = runner.train_loop, runner.message_hub
+        if not (self._due() or loop.stop_training or runner.iter + 1 == runner.max_iters):
+            return
+        if budget := getattr(loop, "budget", None):
+            hub.update_info("eta", max(0, min(hub.get_info("eta"), budget.remaining_s)))
+        for history in hub.log_scalars.values():
+            history.max_length = _HISTORY  # MMEngine copies each history whole at every step
+        values, line = runner.log_processor.get_log_after_iter(runner, batch_idx, "train")
+        runner.logger.info(line)
+        runner.visualizer.add_scalars(values, step=runner.iter + 1, file_path=self.json_log_path)
+
+    @master_only
+    def after_train(self, runner: Runner) -> None:
+        work_dir = Path(runner.work_dir)
+        plot_training({work_dir.name: work_dir}, work_dir / "training_curves.png")
+
+    def _log_scoring(self, runner: Runner, batch_idx: int, mode: str) -> None:
+        if self._due():
+            runner.logger.info(runner.log_processor.get_log_after_iter(runner, batch_idx, mode)[1])
+
+    def after_val_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
+        self._log_scoring(runner, batch_idx, "val")
+
+    def after_test_iter(self, runner: Runner, batch_idx: int, **kwargs: Any) -> None:
+        self._log_scoring(runner, batch_idx, "test")

@@ -1,0 +1,188 @@
+"""MMEngine's Runner, with safe checkpoints, a quiet start and settings that suit the machine."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import dist
+from mmengine.device import get_device
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
+from mmengine.runner import Runner as StockRunner
+from mmengine.utils import apply_to
+from torch import nn
+
+from ..checkpoints import format as files
+from ..checkpoints.hardware import to_channels_last, with_loader_defaults
+from ..core.errors import InputError, some_of
+from ..core.memory import reuse_freed_memory
+from ..registry import RUNNERS
+from .cuda_graphs import GraphedTrainStep, can_record
+from .loop import TrainLoop
+
+
+@RUNNERS.register_module()
+class Runner(StockRunner):
+    """Reads `channels_last` and `cuda_graphs` from the config, and chooses `num_workers`.
+
+    Attributes:
+        started: The `time.monotonic` reading from which a time budget counts.
+    """
+
+    _serial = itertools.count(1)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.started = time.monotonic()
+        # MMEngine shares loggers and visualisers by name, so a second runner in one process
+        # would write into the first one's folder.
+        if (serial := next(self._serial)) > 1:
+            kwargs["experiment_name"] = f"{kwargs.get('experiment_name') or 'run'}_{serial}"
+            if isinstance(kwargs.get("visualizer"), dict):
+                kwargs["visualizer"] = {**kwargs["visualizer"], "name": f"visualizer_{serial}"}
+        super().__init__(*args, **kwargs)
+
+    @property
+    def detector(self) -> nn.Module:
+        """The model, without its distributed wrapper."""
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @cached_property
+    def train_step(self) -> Callable[[Any], dict[str, torch.Tensor]]:
+        """Takes one optimiser step on a batch, and returns the losses."""
+        if self.cfg.get("cuda_graphs") and can_record(self.model, self.optim_wrapper):
+            return GraphedTrainStep(self.model, self.optim_wrapper)
+        return partial(self.model.train_step, optim_wrapper=self.optim_wrapper)
+
+    @contextmanager
+    def _to_log_file_only(self) -> Iterator[None]:
+        console = self.logger.handlers[0]
+        level = console.level
+        console.setLevel(max(level, logging.WARNING))
+        try:
+            yield
+        finally:
+            console.setLevel(level)
+
+    def _log_env(self, env_cfg: dict[str, Any]) -> None:
+        with self._to_log_file_only():
+            super()._log_env(env_cfg)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with self._to_log_file_only():
+            return super().build_optim_wrapper(optim_wrapper)
+
+    def dump_config(self) -> None:
+        """Put off until training starts, so that a test or a refused run replaces no config."""
+
+    def build_logger(self, *args: Any, **kwargs: Any) -> Any:
+        logger = super().build_logger(*args, **kwargs)
+        logger.handlers[0].addFilter(lambda record: not str(record.msg).startswith("Hooks will"))
+        return logger
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.launcher == "pytorch" and get_device() == "cpu" and not dist.is_distributed():
+            torch.distributed.init_process_group("gloo")  # MMEngine would ask for a GPU first
+        super().setup_env(env_cfg)
+        if get_device() == "cpu":
+            reuse_freed_memory()
+
+    def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: Any) -> nn.Module:
+        if self.cfg.get("channels_last"):
+            to_channels_last(model)
+        if self.distributed and get_device() == "cpu":
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(
+                module=revert_sync_batchnorm(model),
+                broadcast_buffers=False,
+                find_unused_parameters=unused,
+            )
+        with self._to_log_file_only():
+            return super().wrap_model(model_wrapper_cfg, model)
+
+    @staticmethod
+    def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(dataloader, dict):
+            dataloader = with_loader_defaults(dataloader, torch.device(get_device()))
+        return StockRunner.build_dataloader(dataloader, *args, **kwargs)
+
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        super().call_hook(fn_name, **kwargs)
+        if fn_name == "before_train":
+            super().dump_config()
+        if fn_name == "after_run":  # persistent workers would otherwise wait for the collector
+            for loop in self._train_loop, self._val_loop, self._test_loop:
+                if hasattr(loop, "dataloader"):
+                    loop.dataloader._iterator = None
+        if fn_name == "before_val_epoch" and self.distributed:
+            # Each process has its own batch statistics. Score those that will be saved.
+            for buffer in self.model.buffers():
+                dist.broadcast(buffer)
+
+    @dist.master_only
+    def save_checkpoint(
+        self,
+        out_dir: str,
+        filename: str,
+        file_client_args: Any = None,
+        save_optimizer: bool = True,
+        meta: dict[str, Any] | None = None,
+        **stock_options: Any,
+    ) -> None:
+        """Saves in the format of `engine.checkpoint`; without the optimiser, only the weights."""
+        loop = self.train_loop
+        progress = loop.state_dict() if isinstance(loop, TrainLoop) else None
+        metadata = {
+            "epoch": int(progress["epochs"]) if progress else self.epoch,
+            "iter": self.iter,
+            "seed": self.seed,
+            "dataset_meta": self.train_dataloader.dataset.metainfo,
+            "maritime_detr": {
+                "format_version": files.FORMAT_VERSION,
+                "name": Path(self.cfg.filename or "config").stem,
+                "config": self.cfg.to_dict(),
+                "loop": progress,
+            },
+            **(meta or {}),
+        }
+        checkpoint = {
+            "meta": files.as_plain_data(metadata),
+            "state_dict": self.detector.state_dict(),
+            "message_hub": {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}},
+            "optimizer": self.optim_wrapper.state_dict(),
+            "param_schedulers": [  # OneCycleLR's state holds one of its methods
+                {key: value for key, value in each.state_dict().items() if not callable(value)}
+                for each in self.param_schedulers or []
+            ],
+        }
+        self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        if not save_optimizer:
+            checkpoint = {key: checkpoint[key] for key in ("meta", "state_dict")}
+        for key in checkpoint.keys() & {"state_dict", "ema_state_dict", "optimizer"}:
+            checkpoint[key] = apply_to(checkpoint[key], torch.is_tensor, torch.Tensor.cpu)
+        files.write_checkpoint(checkpoint, Path(out_dir, filename))
+
+    def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
+        checkpoint = files.read_checkpoint(filename)
+        if "optimizer" not in checkpoint:
+            raise InputError(
+                f"{filename} holds only weights; resume {files.LAST}, or use --load-from"
+            )
+        own = self.detector.state_dict()
+        if different := sorted(files.differing_weights(own, checkpoint["state_dict"])):
+            raise InputError(f"{filename} is of another model: it differs at {some_of(different)}")
+        if files.stored_classes(checkpoint) != tuple(
+            self.train_dataloader.dataset.metainfo["classes"]
+        ):
+            raise InputError(f"{filename} was trained on other classes; use --load-from")
+
+        super().resume(filename, *args, **kwargs)
+        loop, progress = self.train_loop, files.description(checkpoint).get("loop")
+        if isinstance(loop, TrainLoop):
+            epochs = loop.epoch
+            loop.load_state_dict(progress or {"epochs": epochs, "schedule_epochs": epochs})
+        self.train_dataloader.sampler.seed = self.seed  # the same order, to finish the epoch

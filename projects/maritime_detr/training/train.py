@@ -1,0 +1,155 @@
+"""Trains any MMDetection config on our runner."""
+
+import copy
+import os
+import time
+from pathlib import Path
+
+from mmengine.config import Config
+from mmengine.hooks import Hook
+
+from ..checkpoints.config import config_errors, searches, settle_classes
+from ..checkpoints.format import BEST, LAST, POINTER
+from ..checkpoints.weights import load_weights
+from ..core.errors import InputError
+from ..labels.layouts import reading_once
+from . import Runner
+
+_MOST_OBJECTS = 5000  # denoising attends between all of an image's objects
+_STOCK_WRAPPERS = {"OptimWrapper": "fp32", "AmpOptimWrapper": "amp"}
+
+
+class _StartHook(Hook):
+    """Loads the first weights after MMEngine's initialisation, and states and checks the set-up."""
+
+    priority = "HIGHEST"
+
+    def __init__(self, load_from: str | None) -> None:
+        self.load_from = load_from
+
+    def before_train(self, runner: Runner) -> None:
+        loader, wrapper = runner.train_dataloader, runner.optim_wrapper
+        if self.load_from:
+            parts, classes = runner.cfg.get("load_parts"), loader.dataset.metainfo["classes"]
+            runner.logger.info(load_weights(runner.detector, self.load_from, parts, classes))
+        device = next(runner.model.parameters()).device
+        precision = str(getattr(wrapper, "dtype", "the config's precision")).removeprefix("torch.")
+        runner.logger.info(
+            f"Training on {len(loader.dataset)} images, {len(loader)} steps an epoch, on {device} "
+            f"in {precision}; writing to {runner.work_dir}"
+        )
+        for scheduler in runner.param_schedulers or []:
+            if getattr(scheduler, "start_factor", 1) < 1 and scheduler.end > runner.max_iters:
+                runner.logger.warning(
+                    f"The run's {runner.max_iters} steps end within the warm-up's {scheduler.end}; "
+                    "raise train_cfg.max_epochs, or lower param_scheduler.0.end"
+                )
+        queries = getattr(getattr(runner.detector, "bbox_head", None), "num_queries", None)
+        if queries and not searches(runner.cfg) and hasattr(data := loader.dataset, "get_cat_ids"):
+            counts = [len(data.get_cat_ids(index)) for index in range(len(data))]
+            if max(counts) > _MOST_OBJECTS:
+                raise InputError(
+                    f"an image has {max(counts):,} objects, over the limit of {_MOST_OBJECTS:,} "
+                    "for training on whole frames; use a fullres_* config, or cut it into parts"
+                )
+            if crowded := sum(count > queries for count in counts):
+                runner.logger.warning(
+                    f"{crowded} images hold more objects than the model's {queries} queries; "
+                    "raise model.bbox_head.num_queries and model.test_cfg.max_per_img to find all"
+                )
+
+
+def use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None) -> None:
+    """Swaps a stock config's loop, optimiser wrapper and hooks for ours, which extend them."""
+    wrapper = cfg.optim_wrapper
+    if wrapper.setdefault("type", "OptimWrapper") in _STOCK_WRAPPERS:
+        wrapper.update(type="maritime_detr.OptimWrapper", precision=_STOCK_WRAPPERS[wrapper.type])
+        for scaler_setting in "loss_scale", "dtype":
+            wrapper.pop(scaler_setting, None)
+    if precision:
+        wrapper.precision = precision
+
+    search_hook = {"type": "maritime_detr.SearchHook"}
+    if searches(cfg) and search_hook not in (hooks := cfg.get("custom_hooks") or []):
+        cfg.custom_hooks = [*hooks, search_hook]  # a config's own list replaces its base's
+
+    loop = cfg.train_cfg
+    if loop.get("by_epoch") or loop.get("type") == "EpochBasedTrainLoop":
+        loop.pop("by_epoch", None)
+        loop.type = "maritime_detr.TrainLoop"
+    if loop.get("type") == "maritime_detr.TrainLoop":
+        cfg.setdefault("default_hooks", {})
+        hooks = cfg.default_hooks
+        for key, name in {
+            "checkpoint": "CheckpointHook",
+            "param_scheduler": "ParamSchedulerHook",
+            "logger": "ProgressHook",
+        }.items():
+            if "." not in str((hooks.get(key) or {}).get("type")):
+                hooks[key] = {"type": f"maritime_detr.{name}"}
+        if max_minutes is not None:
+            loop.max_minutes = max_minutes
+    elif max_minutes is not None:
+        raise InputError("--max-minutes needs a config that trains by epochs")
+
+
+def _checkpoint_to_resume(work_dir: Path, resume: bool | str) -> str | None:
+    """Finds it, and refuses a run that would overwrite another's checkpoints."""
+    if isinstance(resume, str) and Path(resume).resolve().parent == work_dir.resolve():
+        return resume
+    if resume is True and (work_dir / LAST).is_file():  # also if the folder has been moved
+        return str(work_dir / LAST)
+    if resume is True and (work_dir / POINTER).is_file():
+        return (work_dir / POINTER).read_text().strip()
+    if any((work_dir / name).exists() for name in (LAST, BEST, POINTER)):
+        raise InputError(
+            f"{work_dir} holds another run's checkpoints; continue it with --resume, "
+            "or choose another --work-dir"
+        )
+    return resume if isinstance(resume, str) else None
+
+
+def default_work_dir(cfg: Config) -> str:
+    """The config's own `work_dir`, or `work_dirs/<config name>`."""
+    return cfg.get("work_dir") or os.path.join("work_dirs", Path(cfg.filename or "run").stem)
+
+
+def train(
+    cfg: Config,
+    work_dir: str | os.PathLike[str] | None = None,
+    resume: bool | str = False,
+    precision: str | None = None,
+    max_minutes: float | None = None,
+    started: float | None = None,
+) -> Runner:
+    """Trains, and leaves `best.pth` and `last.pth` in the work directory.
+
+    Args:
+        cfg: From `load_config`. Its `load_from` and `load_parts` go to `load_weights`.
+        resume: True continues from the work directory, or starts anew if there is no checkpoint
+            yet. A path continues from that file.
+        max_minutes: The wall time that the run must fit, validation included.
+        started: The `time.monotonic` reading that it counts from; by default, now.
+    """
+    started = time.monotonic() if started is None else started
+    cfg = copy.deepcopy(cfg)
+    cfg.work_dir = os.fspath(work_dir or default_work_dir(cfg))
+    if not resume and cfg.get("resume"):
+        resume = cfg.get("load_from") or True
+    resume_from = _checkpoint_to_resume(Path(cfg.work_dir), resume)
+    with config_errors(cfg.filename), reading_once():
+        if searches(cfg) and (cfg.model.get("search") or {}).get("mode") == "sparse":
+            raise InputError("training validates by full search; ask test or predict for sparse")
+        settle_classes(cfg)
+        use_our_engine(cfg, precision, max_minutes)
+        runner = Runner.from_cfg(cfg)
+        # Built here, not in train(), so that their settings' errors are told from the program's.
+        runner.train_loop, runner.val_loop  # noqa: B018
+        runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+    runner.started = started
+    runner._load_from, runner._resume = resume_from, resume_from is not None
+    if resume and resume_from is None:
+        runner.logger.warning(f"There is nothing to resume in {cfg.work_dir}; starting anew.")
+    runner.register_hook(_StartHook(None if resume_from else cfg.get("load_from")))
+    runner.train()
+    return runner

@@ -1,0 +1,222 @@
+import errno
+import json
+import math
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from mmdet.models.layers import ExpMomentumEMA
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from torch.testing import assert_close
+
+from maritime_detr import InputError
+from maritime_detr.checkpoints.format import read_checkpoint, write_checkpoint
+from maritime_detr.training import budget, loop
+from maritime_detr.training.test import test as score
+from maritime_detr.training.train import train
+from tests.tiny import tiny_arguments, tiny_config
+
+SCHEDULE = [
+    dict(type="LinearLR", start_factor=0.1, by_epoch=False, end=5),
+    dict(type="MultiStepLR", milestones=[2, 3], gamma=0.5),
+]
+
+
+@HOOKS.register_module()
+class Spy(Hook):
+    """Records each step, and calls `Spy.before` and `Spy.after` around it."""
+
+    priority = "LOWEST"
+
+    def before_train(self, runner):
+        runner.steps = []
+
+    def before_train_iter(self, runner, batch_idx, data_batch):
+        images = [sample.img_id for sample in data_batch["data_samples"]]
+        runner.steps.append((runner.epoch, runner.optim_wrapper.get_lr()["lr"][0], images))
+        Spy.before(runner, data_batch)
+
+    def after_train_iter(self, runner, **kwargs):
+        Spy.after(runner)
+
+
+def spied(scenes, before=lambda runner, batch: None, after=lambda runner: None, **options):
+    Spy.before, Spy.after = before, after
+    cfg = tiny_config(scenes, **options)
+    cfg.custom_hooks.append(dict(type="Spy"))
+    return cfg
+
+
+def test_a_run_leaves_the_best_and_the_last_checkpoint(trained, scenes):
+    assert (trained / "last_checkpoint").read_text() == str(trained / "last.pth")
+    meta = torch.load(trained / "best.pth", weights_only=True)["meta"]
+    (log,) = trained.glob("*/vis_data/scalars.json")
+    scores = [json.loads(line).get("coco/bbox_mAP", -1) for line in log.read_text().splitlines()]
+    assert (trained / "training_curves.png").is_file()
+    assert meta["metrics"]["coco/bbox_mAP"] == max(scores)
+    rescored = score(tiny_config(scenes), trained / "best.pth")
+    assert rescored["coco/bbox_mAP"] == pytest.approx(max(scores), abs=1e-4)
+
+
+def test_the_schedule_is_mmengines_when_there_is_time(scenes, tmp_path):
+    options = {"param_scheduler": SCHEDULE, "train_cfg.max_epochs": 4}
+    ours = train(spied(scenes, **options), tmp_path / "ours", max_minutes=10)
+    rates = [1.5e-3 * min(1, 0.1 + 0.9 * i / 4) * 0.5 ** max(0, i // 3 - 1) for i in range(12)]
+    assert [lr for _, lr, _ in ours.steps] == pytest.approx(rates)
+
+
+def test_resuming_within_an_epoch_continues_its_images_rate_and_average(scenes, tmp_path):
+    options = {"param_scheduler": SCHEDULE, "train_cfg.max_epochs": 4}
+    whole = train(spied(scenes, **options), tmp_path / "whole")
+
+    def stop(runner):
+        runner.train_loop.stop_training = runner.iter == 3
+
+    first = train(spied(scenes, after=stop, **options), tmp_path / "parts")
+    seen = {}
+
+    def look(runner, batch):
+        if not seen:
+            ema = next(hook for hook in runner.hooks if hasattr(hook, "ema_model"))
+            seen["weights"] = runner.model.backbone.stem[0].weight.clone()
+            seen["average"] = ema.ema_model.module.backbone.stem[0].weight.clone()
+
+    average = read_checkpoint(tmp_path / "parts/last.pth")["state_dict"]["backbone.stem.0.weight"]
+    options["randomness.seed"] = 5  # the checkpoint's seed wins
+    second = train(spied(scenes, before=look, **options), tmp_path / "parts", resume=True)
+    assert len(first.steps) == 4 and first.steps + second.steps == whole.steps
+    assert_close(seen["weights"], first.model.backbone.stem[0].weight, rtol=0, atol=0)
+    assert_close(seen["average"].cpu(), average, rtol=0, atol=0)
+
+
+def test_a_time_budget_runs_the_whole_schedule_in_fewer_steps(scenes, tmp_path, monkeypatch):
+    class Clock:
+        now = time.monotonic()
+
+        @classmethod
+        def monotonic(cls):
+            return cls.now
+
+    def tick(runner):
+        Clock.now += 2
+
+    for module in loop, budget:
+        monkeypatch.setattr(module, "time", Clock)
+    began = Clock.now
+    decay = dict(type="LinearLR", start_factor=1, end_factor=0, by_epoch=False, end=3000)
+    options = {"param_scheduler": [decay], "train_cfg.max_epochs": 1000}
+    runner = train(spied(scenes, after=tick, **options), tmp_path, max_minutes=1, started=began)
+    assert 54 <= Clock.now - began <= 60
+    rates = [lr / 1.5e-3 for _, lr, _ in runner.steps]
+    assert rates[-1] < 0.05 and rates[len(rates) // 2] == pytest.approx(0.5, abs=0.1)
+
+    (tmp_path / "finished").unlink()  # as if it had been killed in its last validation
+    assert train(spied(scenes, **options), tmp_path, resume=True).steps == []
+    more = train(spied(scenes, after=tick, **options), tmp_path, True, None, 0.2, Clock.now)
+    assert more.iter > runner.iter
+
+
+def test_a_validation_too_long_for_the_budget_is_thinned():
+    plan = budget.Budget(time.monotonic() + 600, validation_s=700, closing_s=2)
+    assert plan.validation_stride == 5 and not plan.affords_validation()
+
+
+def test_the_average_equals_mmdetections(scenes, tmp_path):
+    reference = []
+
+    def start(runner, batch):
+        if not reference:
+            reference.append(ExpMomentumEMA(runner.model, 0.01, gamma=2, update_buffers=True))
+
+    def update(runner):
+        for name, value in runner.model.state_dict().items():
+            if value.is_floating_point():
+                reference[0].avg_func(reference[0].avg_parameters[name], value, runner.iter)
+
+    cfg = spied(scenes, start, update)
+    cfg.custom_hooks[0].gamma = 2
+    train(cfg, tmp_path)
+    for name, value in read_checkpoint(tmp_path / "last.pth")["state_dict"].items():
+        if value.is_floating_point():
+            assert_close(value, reference[0].avg_parameters[name].cpu())
+
+
+def test_norms_and_biases_have_no_decay_in_two_fused_groups(trained):
+    optimizer = read_checkpoint(trained / "last.pth")["optimizer"]
+    decayed, free = optimizer["param_groups"]
+    assert (decayed["weight_decay"], free["weight_decay"], free["fused"]) == (1e-4, 0, True)
+    assert all(optimizer["state"][i]["exp_avg"].dim() == 1 for i in free["params"])
+
+
+def poison(batch):
+    batch["inputs"] = [image * math.nan for image in batch["inputs"]]
+
+
+def test_a_step_that_is_not_finite_changes_nothing(scenes, tmp_path, capsys):
+    states = []
+
+    def before(runner, batch):
+        state = runner.model.state_dict()
+        states.append({k: v.clone() for k, v in state.items() if v.is_floating_point()})
+        if runner.iter == 1:
+            poison(batch)
+
+    train(spied(scenes, before), tmp_path)
+    assert_close(states[2], states[1], rtol=0, atol=0)
+    assert not torch.equal(states[3]["backbone.stem.0.weight"], states[2]["backbone.stem.0.weight"])
+    saved = read_checkpoint(tmp_path / "last.pth")["state_dict"]
+    assert all(value.isfinite().all() for value in saved.values())
+    assert "Step 2 is skipped" in capsys.readouterr().out
+
+
+def test_a_run_of_such_steps_stops_training(scenes, tmp_path):
+    cfg = spied(scenes, lambda runner, batch: poison(batch), **{"optim_wrapper.max_skips": 3})
+    with pytest.raises(InputError, match="diverged: 3 steps"):
+        train(cfg, tmp_path)
+
+
+def test_a_used_work_directory_is_not_overwritten(trained, scenes):
+    with pytest.raises(InputError, match="--resume"):
+        train(tiny_config(scenes), trained)
+
+
+def test_resuming_another_model_is_refused(trained, scenes, tmp_path):
+    cfg = tiny_config(scenes, **{"model.bbox_head.decoder.num_layers": 3})
+    with pytest.raises(InputError, match="another model"):
+        train(cfg, tmp_path, resume=str(trained / "last.pth"))
+    assert not list(tmp_path.glob("*.py"))  # which could have been an earlier run's config
+
+
+def test_a_full_disk_is_named_and_the_earlier_checkpoint_survives(trained, tmp_path):
+    path = shutil.copy(trained / "best.pth", tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"best\.pth") as error:
+            write_checkpoint({"state_dict": {"w": torch.zeros(2**20)}}, tmp_path / "best.pth")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert error.value.errno == errno.EFBIG
+    assert "meta" in read_checkpoint(path) and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_killed_run_resumes(scenes, tmp_path):
+    options = {"train_cfg.max_epochs": 1000, "default_hooks.checkpoint.max_gap_s": 0}
+    command = [sys.executable, "-m", "maritime_detr", "train", "demo_synthetic"]
+    command += ["--work-dir", str(tmp_path), *tiny_arguments(scenes, **options)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        saving = "last_checkpoint", ".last.pth.partial"
+        while process.poll() is None and not all((tmp_path / name).exists() for name in saving):
+            time.sleep(0.001)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    done = read_checkpoint(tmp_path / "last.pth")["meta"]["iter"]
+    epochs = done // 3 + 1
+    runner = train(spied(scenes, **{"train_cfg.max_epochs": epochs}), tmp_path, resume=True)
+    assert len(runner.steps) == 3 * epochs - done
