@@ -17,6 +17,26 @@ STALE_S = 2.0
 _METRES_A_DEGREE = 111e3
 
 
+Angles = tuple[float, float, float]
+"""Yaw, pitch and roll in degrees, applied in that order to axes that point north, east and down."""
+
+
+class Lens(NamedTuple):
+    """A calibrated lens in OpenCV's model. Lengths are shares of the picture's longer side.
+
+    Attributes:
+        centre_x: How far the optical axis lies to the right of the picture's middle.
+        centre_y: How far it lies below the middle.
+        distortion: k1, k2, p1, p2 and k3, for a picture that was not corrected.
+    """
+
+    focal_x: float
+    focal_y: float
+    centre_x: float = 0.0
+    centre_y: float = 0.0
+    distortion: tuple[float, ...] = ()
+
+
 class Fix(NamedTuple):
     """One record of telemetry. Whatever its source does not state is None.
 
@@ -26,11 +46,19 @@ class Fix(NamedTuple):
         yaw_deg: The camera's heading, clockwise from north.
         pitch_deg: The camera's; 0 is level and -90 straight down.
         roll_deg: The camera's, clockwise as seen from behind it.
-        fov_deg: The field of view along the picture's longer side.
-        clock: The date and time, on the source's own clock.
+        fov_deg: The field of view along the picture's longer side, before `zoom`.
+        clock: The date and time on the source's own clock, with a zone if it states one.
         rounding_m: The step between the positions that the source can write.
-        speed_m_s: Over the water, between the records around an interpolated fix.
-        held_s: How far such a fix lies outside its records.
+        focal_mm: The 35 mm-equivalent focal length, where `fov_deg` was worked out from it without
+            knowing the picture's shape.
+        zoom: The magnification on top of `fov_deg` or `lens`.
+        other_zoom: A second reading of `zoom` that the source leaves open.
+        lens: A calibration, which is surer than `fov_deg`.
+        laser_m: The range to what the middle of the picture shows.
+        airframe: The aircraft's own attitude.
+        looks_ahead: The camera cannot pan, so the airframe's yaw is near its heading.
+        recording: Whether the camera was recording a video.
+        problem: Why this record can locate nothing, with the remedy if there is one.
     """
 
     time_s: float | None = None
@@ -43,8 +71,35 @@ class Fix(NamedTuple):
     fov_deg: float | None = None
     clock: datetime | None = None
     rounding_m: float = 0.0
+    focal_mm: float | None = None
+    zoom: float = 1.0
+    other_zoom: float | None = None
+    lens: Lens | None = None
+    laser_m: float | None = None
+    airframe: Angles | None = None
+    looks_ahead: bool = False
+    recording: bool | None = None
+    problem: str | None = None
     speed_m_s: float = 0.0
     held_s: float = 0.0
+
+
+class Recording(NamedTuple):
+    """All that one file of telemetry says.
+
+    Attributes:
+        fixes: In time order.
+        notices: What was assumed or left out, in a line each.
+        starts_with_video: Its times count from a video's first frame, as subtitles' do.
+        starts_with_motors: It is an exporter's log of a whole flight.
+        end_s: When its last record ends, if it says so.
+    """
+
+    fixes: list[Fix]
+    notices: tuple[str, ...] = ()
+    starts_with_video: bool = False
+    starts_with_motors: bool = False
+    end_s: float | None = None
 
 
 def number(value: Any) -> float | None:

@@ -1,0 +1,68 @@
+"""A source of footage, and one picture from it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..core.addresses import without_secrets
+
+DEFAULT_RATE = Fraction(25)
+
+
+class Source(NamedTuple):
+    """A photo, a video or a stream. As text it is safe to print and to store.
+
+    Attributes:
+        origin: A file's path, or a stream's address.
+        relative: The file's path under the folder that the user named, or else its bare name.
+    """
+
+    origin: Path | str
+    kind: Literal["photo", "video", "stream"]
+    relative: Path
+
+    @property
+    def moves(self) -> bool:
+        """Whether it is a video or a stream."""
+        return self.kind != "photo"
+
+    def __str__(self) -> str:
+        return without_secrets(str(self.origin)) if self.kind == "stream" else str(self.origin)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An upright BGR picture. A photo is frame 0 and has no time.
+
+    Attributes:
+        number: Counted from 0 in its source. Frames that were lost or dropped leave gaps.
+        time_s: Since the start of the video, whether or not its first frames could be read. It
+            always rises.
+        rate: Frames a second, as the video states it.
+        utc: When a stream's frame arrived.
+        damaged: Part of the picture may be wrong or missing. A `Loss` covers it.
+        spliced: The file's timestamps broke off before this frame, so `time_s` may not be the
+            time since the recording began.
+        pixel_aspect: The width of one of the upright picture's pixels over its height.
+    """
+
+    image: np.ndarray
+    source: Source
+    number: int = 0
+    time_s: float | None = None
+    rate: Fraction = DEFAULT_RATE
+    utc: datetime | None = None
+    damaged: bool = False
+    spliced: bool = False
+    pixel_aspect: float = 1.0
+
+
+class Finished(NamedTuple):
+    """Follows the last frame and loss of a source. It is not `whole` if a limit cut it short."""
+
+    source: Source
+    whole: bool = True
