@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.integrate import trapezoid
 from scipy.ndimage import uniform_filter1d
-from tests.analysis.test_coco import found, image
+from tests.scoring.test_coco import found, image
 from torchvision.ops import box_iou
 
 from maritime_detr.core.boxes import xywh_to_xyxy
