@@ -10,6 +10,6 @@ setup(
         "maritime_detr.configs",
         *(f"maritime_detr.configs.{folder}" for folder in config_folders),
     ],
-    package_data={"maritime_detr.survey": ["templates/*"]},
+    package_data={"maritime_detr.survey.outputs": ["templates/*"]},
     package_dir={"": "projects", "maritime_detr.configs": "configs"},
 )

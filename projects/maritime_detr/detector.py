@@ -38,6 +38,7 @@ class Detector:
         cuda_graphs: For a checkpoint on a GPU, replays the network from CUDA graphs.
 
     Attributes:
+        path: Of the model's file.
         engine: What runs the network: "torch", "openvino" or "onnxruntime".
         search: For a full-resolution model, the search and scale that are in use, in words.
     """
@@ -53,7 +54,7 @@ class Detector:
         engine: str | None = None,
         cuda_graphs: bool = False,
     ) -> None:
-        self.score_thr = _checked(score_thr)
+        self.path, self.score_thr = os.fspath(model), _checked(score_thr)
         self._pipeline: Any
         if is_export(model):
             from .inference.export_file import Export

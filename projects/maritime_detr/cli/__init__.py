@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import NoReturn
 
 from .. import __version__
+from ..core.addresses import scrub
 from ..core.errors import InputError
 
 _COMMANDS = {
@@ -37,7 +38,7 @@ _NO_LIBGL = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message}; see {self.prog} --help\n")
+        self.exit(2, f"error: {scrub(message)}; see {self.prog} --help\n")
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -92,5 +93,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         cause = _cause(error)
         if cause is None or os.environ.get("MARITIME_DETR_DEBUG"):
             raise
-        print(f"error: {cause}", file=sys.stderr)
+        print(f"error: {scrub(cause)}", file=sys.stderr)
         return 1

@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..inference.predict import Findings, Viewer
+    from ..inference.drawn import Findings
+    from ..inference.predict import Viewer
 
     def open_model(model: str, _: float) -> Viewer:
         detector = running.open_detector(args, model)

@@ -1,38 +1,59 @@
 """Turns a flight into contacts, each with a position and its error, as map files and a report.
 
-FLIGHT is a video (a DJI .SRT beside it is picked up), a folder of photos, or an rtsp:// address.
+A flight is any number of videos, photos and folders, or one rtsp:// address. A DJI .SRT beside a
+video is picked up.
 """
 
 import argparse
-import signal
 import warnings
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..core.errors import InputError
 from ..core.memory import reuse_freed_memory
 from .shared import options, running
+
+if TYPE_CHECKING:
+    from ..survey.run import Result
 
 _ERRORS = {"gps": "gps_m", "height": "height_m", "heading": "yaw_deg", "pitch": "tilt_deg"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a checkpoint or an export")
-    parser.add_argument("flight")
+    parser.add_argument("flight", nargs="+")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--resume", action="store_true", help="go on with the survey in DIR")
+    parser.add_argument(
+        "--people", nargs="+", metavar="CLASS", help="the classes of people; default: by their names"
+    )
     running.add_footage(parser)
     running.add_detector(parser)
     add = parser.add_argument_group("telemetry").add_argument
-    add("--telemetry", metavar="FILE", help="DJI subtitles, a CSV log or SeaDronesSee's labels")
+    add(
+        "--telemetry",
+        action="append",
+        metavar="FILE",
+        help="a CSV log, DJI subtitles or SeaDronesSee's labels; repeat it for several logs",
+    )
+    add("--columns", nargs="+", metavar="NAME=HEADER", help="for a log with other headers")
     number: dict[str, Any] = {"type": options.signed}
-    add("--log-offset", **number, metavar="S", help="the log's time less the footage's")
+    add("--log-offset", **number, metavar="S", help="the telemetry's time less the footage's")
+    add("--timezone", metavar="ZONE", help="of clocks that state none: Europe/Berlin, or +02:00")
     add("--gps-order", choices=["lat,lon", "lon,lat"], help="where subtitles do not show it")
     add("--fps", type=options.positive, help="the photos are consecutive frames, so many a second")
-    add("--fov", **number, metavar="DEG", help="the field of view along the longer side")
+    add(
+        "--mount",
+        choices=["gimbal", "airframe"],
+        default="gimbal",
+        help="airframe is a fixed camera, whose --pitch and --heading are from the nose",
+    )
+    add("--fov", **number, metavar="DEG", help="the unzoomed field of view along the longer side")
     add("--pitch", **number, metavar="DEG", help="if the telemetry has none; -90 is straight down")
     add("--heading", **number, metavar="DEG", help="the camera's, if the telemetry has none")
     add("--height", **number, metavar="M", help="above take-off, if the telemetry has none")
-    add("--takeoff-height", **number, default=0, metavar="M", help="above the water; default: 0")
+    add("--takeoff-height", **number, metavar="M", help="above the water; unknown, it widens errors")
     for name, field in _ERRORS.items():
         unit = field.rpartition("_")[2].upper()
         add(
@@ -44,31 +65,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
 
 
+def _columns(pairs: list[str] | None) -> dict[str, str] | None:
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise InputError(f"--columns takes NAME=HEADER, such as latitude=Lat, not {pair!r}")
+    return dict(pair.split("=", 1) for pair in pairs) if pairs else None
+
+
+def _summary(result: "Result") -> str:
+    counts = Counter(contact.label for members in result.groups for contact in members)
+    text = f"Contacts: {', '.join(f'{count} {label}' for label, count in counts.items()) or 'none'}"
+    if again := counts.total() - len(result.groups):
+        text += f", of which {again} may be an earlier one again"
+    if not result.finished:
+        return f"{text}, so far. The survey is not finished; go on with --resume."
+    return text + (", but part of the flight was NOT SEARCHED." if result.losses else ".")
+
+
 def run(args: argparse.Namespace) -> None:
-    from ..survey import Errors, Flight, Setup, survey
+    from ..survey import Errors, Flight, Setup
+    from ..survey.run import run_survey
 
     given = {field: getattr(args, field) for field in _ERRORS.values()}
     errors = Errors(**{field: value for field, value in given.items() if value is not None})
-    setup = Setup(args.fov, args.pitch, args.heading, args.height, args.takeoff_height, errors)
+    camera = args.fov, args.pitch, args.heading, args.height, args.takeoff_height
+    setup = Setup(*camera, errors, args.mount)
     timing = args.log_offset, args.fps, args.gps_order, args.reconnect
-    flight = Flight(args.flight, args.telemetry, *timing)
+    flight = Flight(args.flight, args.telemetry, *timing, _columns(args.columns), args.timezone)
     options.import_modules(args)
     detector = running.open_detector(args, args.model)
     reuse_freed_memory()
     warnings.filterwarnings("ignore", "saturated")  # the survey notes it
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
-    try:
-        contacts = survey(detector, flight, args.out, setup, args.max_frames, _tell)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-    if (args.out / "report.html").exists():
-        counts = Counter((contact.best.label, contact.confirmed) for contact in contacts)
-        found = (
-            f"{n} {label}{' (unconfirmed)' * (not sure)}" for (label, sure), n in counts.items()
-        )
-        print(f"Contacts: {', '.join(found) or 'none'}. The report is {args.out / 'report.html'}")
-    running.fail_if_skipped(flight.skipped)
-
-
-def _tell(text: str) -> None:
-    print(text, flush=True)
+    result = run_survey(
+        detector, flight, args.out, setup, args.max_frames, resume=args.resume, people=args.people
+    )
+    report = args.out / "report.html"
+    print(_summary(result) + f" The report is {report}" * (report.exists() and not result.failure))
+    if result.failure:
+        raise result.failure
+    running.finish(result.losses, result.interrupted)

@@ -56,10 +56,59 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Makes the folder, and refuses if another run is writing to it. A killed run holds nothing."""
+    from filelock import FileLock, Timeout  # it is slow to import, and most commands do without
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}; wait, or choose another") from None
+    with held:
+        yield
+
+
 def write_json(path: str | os.PathLike[str], value: Any) -> None:
     """Writes `value` as JSON, atomically."""
     with atomic_write(path) as file:
         file.write(json.dumps(value).encode())
+
+
+class GrowingFile:
+    """A file that grows in whole pieces. Those that a full disk refuses wait for the next.
+
+    Args:
+        kept: How many bytes of an older file to keep.
+    """
+
+    def __init__(self, path: Path, kept: int = 0) -> None:
+        self.path, self._size, self._waiting = path, kept, bytearray()
+        self._file: BinaryIO | None = None
+
+    def add(self, piece: bytes) -> None:
+        """Queues a piece for `flush`."""
+        self._waiting += piece
+
+    def flush(self) -> None:
+        """Writes all that waits, or raises OSError and leaves the file as it was."""
+        if self._file is None:
+            self._file = self.path.open("ab", buffering=0)
+            self._file.truncate(self._size)
+        try:
+            if self._waiting and self._file.write(self._waiting) != len(self._waiting):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError as error:
+            self._file.truncate(self._size)
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+        self._size += len(self._waiting)
+        self._waiting.clear()
+
+    def close(self) -> None:
+        """Lets go of the file."""
+        if self._file is not None:
+            self._file.close()
 
 
 class GrowingJsonList:

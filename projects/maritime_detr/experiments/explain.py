@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from ..checkpoints.torch_detector import TorchDetector
 from ..core.detections import Detections
 from ..core.errors import InputError, first_line
-from ..inference.predict import Findings
+from ..inference.drawn import Findings
 from ..inference.windows import BLOCK, in_blocks
 from ..models import SearchDetector
 

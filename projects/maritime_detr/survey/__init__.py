@@ -1,10 +1,12 @@
 """From a flight to contacts on a map. It needs no torch."""
 
-from .camera import Errors
 from .fix import Fix
 from .flight import Flight
-from .position import Position, Setup, locate
-from .run import Survey, survey
+from .locate import locate
+from .outputs.stored import read_survey
+from .position import Position
+from .run import survey
+from .setup import Errors, Setup
 from .telemetry import read_telemetry
 
 __all__ = [
@@ -13,8 +15,8 @@ __all__ = [
     "Flight",
     "Position",
     "Setup",
-    "Survey",
     "locate",
+    "read_survey",
     "read_telemetry",
     "survey",
 ]

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .camera import Camera, offset_between
+from .camera import Camera
+from .geometry import offset_between
 
 _MOST_POINTS = 1500
 _LEAST_STEP_M = 2.0
@@ -26,12 +27,12 @@ class Coverage:
         self._step_m = _LEAST_STEP_M
 
     def add(self, fix: Any, camera: Camera | None) -> None:
-        """Takes a frame's fix, which has a position."""
+        """Takes a frame's fix, which has a position, and its camera if the frame was searched."""
         self.origin = self.origin or fix
         here, corners = offset_between(self.origin, fix), np.zeros(0)
         if camera:
-            pixels = 2 * camera.centre.real * np.array([0, 1, 1, 0])
-            pixels = pixels + 2j * camera.centre.imag * np.array([0, 0, 1, 1])
+            pixels = 2 * camera.middle.real * np.array([0, 1, 1, 0])
+            pixels = pixels + 2j * camera.middle.imag * np.array([0, 0, 1, 1])
             if np.isfinite(camera.to_water(pixels)).any():
                 corners = here + camera.to_water(pixels, clip=True)
         new = Footprint(here, tuple(corners.tolist()))

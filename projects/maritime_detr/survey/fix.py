@@ -1,18 +1,8 @@
 """Where the camera was, and where it looked."""
 
 import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from itertools import chain, islice
+from datetime import datetime
 from typing import Any, NamedTuple
-
-from pyproj import Geod
-
-EARTH = Geod(ellps="WGS84")
-
-STALE_S = 2.0
-"""Telemetry from further off in time says nothing about a frame."""
 
 _METRES_A_DEGREE = 111e3
 
@@ -37,6 +27,18 @@ class Lens(NamedTuple):
     distortion: tuple[float, ...] = ()
 
 
+class Doubt(NamedTuple):
+    """How far telemetry may be off, where there is a sign that it is."""
+
+    gps_m: float = 0.0
+    height_m: float = 0.0
+    yaw_deg: float = 0.0
+
+    def worst(self, other: "Doubt") -> "Doubt":
+        """Returns the larger of each."""
+        return Doubt(*map(max, self, other))
+
+
 class Fix(NamedTuple):
     """One record of telemetry. Whatever its source does not state is None.
 
@@ -59,6 +61,10 @@ class Fix(NamedTuple):
         looks_ahead: The camera cannot pan, so the airframe's yaw is near its heading.
         recording: Whether the camera was recording a video.
         problem: Why this record can locate nothing, with the remedy if there is one.
+        takeoff_m: The take-off point's height above the water.
+        doubt: What is known to be wrong with it, beyond the sensors' usual errors.
+        around: The fixes that hold if its timing is off by two standard deviations, each way.
+        instead: Other fixes, any of which may be the true one.
     """
 
     time_s: float | None = None
@@ -80,8 +86,10 @@ class Fix(NamedTuple):
     looks_ahead: bool = False
     recording: bool | None = None
     problem: str | None = None
-    speed_m_s: float = 0.0
-    held_s: float = 0.0
+    takeoff_m: float | None = None
+    doubt: Doubt = Doubt()
+    around: tuple["Fix", ...] = ()
+    instead: tuple["Fix", ...] = ()
 
 
 class Recording(NamedTuple):
@@ -136,54 +144,3 @@ def fov_of(focal_35mm: float | None, three_by_two: bool = False) -> float | None
 def time_of(fix: Fix) -> float:
     """A key that puts fixes in time order."""
     return fix.time_s or 0
-
-
-def _speed_m_s(fixes: Sequence[Any], time_s: float) -> float:
-    """Over the two nearest positions on each side, or on one if the other's are stale."""
-    index = bisect_left(fixes, time_s, key=time_of)
-    sides = [
-        list(islice((fixes[i] for i in indices if fixes[i].latitude is not None), 2))
-        for indices in (range(index - 1, -1, -1), range(index, len(fixes)))
-    ]
-    fresh = [side for side in sides if side and abs(time_of(side[0]) - time_s) <= STALE_S]
-    placed = sorted(chain(*(fresh if sum(map(len, fresh)) > 1 else sides)), key=time_of)
-    first, last = placed[0], placed[-1]
-    if first.time_s == last.time_s:
-        return 0.0
-    _, _, distance_m = EARTH.inv(first.longitude, first.latitude, last.longitude, last.latitude)
-    return distance_m / (last.time_s - first.time_s)
-
-
-def _neighbours(fixes: Sequence[Fix], time_s: float) -> list[tuple[float, Fix]]:
-    """The fix on each side that is not stale, after its lead in seconds; the nearer first."""
-    index = bisect_left(fixes, time_s, key=time_of)
-    around = {time_of(fix) - time_s: fix for fix in fixes[max(0, index - 1) : index + 1]}
-    return [(gap, around[gap]) for gap in sorted(around, key=abs) if abs(gap) <= STALE_S]
-
-
-def fix_at(fixes: Sequence[Fix], time_s: float) -> Fix | None:
-    """Interpolates each field between the fixes that state it, or gives None if none is near.
-
-    The fixes are in time order. The field of view is the nearest's, which has none if it is zoomed.
-    """
-    if not (nearest := _neighbours(fixes, time_s)):
-        return None
-    low = bisect_left(fixes, time_s - STALE_S, key=time_of)
-    recent = fixes[max(0, low - 1) : bisect_right(fixes, time_s + STALE_S, key=time_of) + 1]
-    between: dict[str, Any] = {}
-    for name in "latitude", "longitude", "height_m", "yaw_deg", "pitch_deg", "roll_deg":
-        stated = [fix for fix in recent if getattr(fix, name) is not None]
-        if not (near := _neighbours(stated, time_s)):
-            continue
-        (gap_s, first), (other_s, last) = near[0], near[-1]
-        change = getattr(last, name) - getattr(first, name)
-        change = change if name == "height_m" else (change + 180) % 360 - 180
-        share = gap_s / (gap_s - other_s) if near[1:] else 0
-        between[name] = getattr(first, name) + share * change
-        if name == "latitude":
-            between["rounding_m"] = first.rounding_m
-            between["held_s"] = 0.0 if near[1:] else abs(gap_s)
-            between["speed_m_s"] = _speed_m_s(fixes, time_s)
-    gap_s, first = nearest[0]
-    clock = first.clock and first.clock - timedelta(seconds=gap_s)
-    return first._replace(time_s=time_s, clock=clock, **between)

@@ -1,195 +1,155 @@
-"""A flight's frames in order, each with its time and its telemetry."""
+"""A sortie: its videos and photos in the order taken, or a stream, and each frame's telemetry."""
 
 import os
 import re
-import sys
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
+from dateutil import tz
 
 from ..core.defaults import RECONNECT_S
 from ..core.errors import InputError, some_of
-from ..core.images import is_image
-from ..labels.folders import Finder
-from ..media.feed import feed
-from ..media.live import LiveStream, is_address
-from ..media.sources import Source, footage_in
-from .camera import offset_between
-from .contacts import Moment
-from .fix import Fix, fix_at
-from .telemetry import read_telemetry
-from .telemetry.photo import read_photo
-from .telemetry.seadronessee import read_seadronessee
-from .telemetry.subtitles import read_subtitles
+from ..media.frame import Frame, Source
+from ..media.sources import find_sources
+from .fix import Fix
+from .look import Moment
+from .outputs.record import as_recorded
+from .setup import Setup
+from .telemetry.alignment import seconds_between
+from .telemetry.recorded import Reading, RecordedTelemetry
 
-_MOST_APART_M = 100  # a log that is further from a photo's own position is of another moment
+Name = str | os.PathLike[str]
 
 
-class Shot(NamedTuple):
-    """A BGR frame."""
-
-    image: np.ndarray
-    moment: Moment
-    fix: Fix | None
+def _names(names: Name | Iterable[Name] | None) -> list[Name]:
+    return [names] if isinstance(names, str | os.PathLike) else list(names or ())
 
 
-def _naturally(path: Path) -> list[int | str]:
-    """A key that puts 9.jpg before 10.jpg."""
-    return [
-        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path)))
-    ]
-
-
-def _wall_s(fix: Fix) -> float | None:
-    """The clock's reading in seconds, whatever its zone."""
-    return (fix.clock.replace(tzinfo=None) - fix.clock.min).total_seconds() if fix.clock else None
-
-
-def _subtitles_of(video: Path, gps_order: str | None) -> list[Fix]:
-    if beside := Finder().find(video.parent, [f"{video.stem}.srt"]):
-        return read_telemetry(beside, gps_order)
-    return read_subtitles(video, gps_order)
+def _zone(name: str | None) -> tzinfo | None:
+    if name is None:
+        return None
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name, re.I):
+        minutes = 60 * int(offset[2]) + int(offset[3] or 0)
+        return tz.tzoffset(None, 60 * int(f"{offset[1]}{minutes}"))
+    if name.upper() in ("Z", "UTC", "GMT"):
+        return tz.UTC
+    if re.fullmatch(r"[A-Za-z_]+(/[A-Za-z_-]+)+", name) and (zone := tz.gettz(name)):
+        return zone
+    raise InputError(f"a time zone is such as Europe/Berlin, +02:00 or UTC, not {name!r}")
 
 
 class Flight:
-    """A video, a photo, a folder of photos or an RTSP address.
+    """Any number of videos, photos and folders, or one RTSP address.
 
     Args:
-        telemetry: Subtitles, a CSV log or SeaDronesSee's labels. By default a video has the
-            subtitles beside it or in it, and photos have their own.
-        log_offset_s: The log's time less the video's, or its clock less the photos'.
-        fps: Says that photos are consecutive frames, so many a second.
-        notify: Is told what was skipped, and when a stream is lost and back.
-
-    Attributes:
-        notes: What was assumed or left out, for the report.
-        skipped: The files that could not be read, or not to their end.
+        telemetry: A log or several, a video's subtitles, or SeaDronesSee's labels. A video also
+            has the subtitles beside it or in it, and photos have their own.
+        log_offset_s: The telemetry's time less the video's, or its clock less the photos'.
+        fps: Says that the photos are consecutive frames, so many a second.
+        columns: For a log whose headers are not known, the header of each of our names.
+        timezone: Of the clocks that state none, such as "Europe/Berlin". Times are given in it.
     """
 
     def __init__(
         self,
-        name: str | os.PathLike[str],
-        telemetry: str | os.PathLike[str] | None = None,
+        name: Name | Iterable[Name],
+        telemetry: Name | Iterable[Name] | None = None,
         log_offset_s: float | None = None,
         fps: float | None = None,
         gps_order: str | None = None,
         reconnect_s: float = RECONNECT_S,
-        notify: Callable[[str], None] = lambda text: print(text, file=sys.stderr),
+        columns: Mapping[str, str] | None = None,
+        timezone: str | None = None,
     ) -> None:
-        self._offset_s, self._notify = log_offset_s or 0.0, notify
-        self.stream = LiveStream(str(name), reconnect_s, notify) if is_address(name) else None
-        self.skipped: list[Source] = []
-        self._photos: dict[Path, Fix] = {}
-        whole = Source(str(name) if self.stream else Path(name), Path())
-        self.name, self._sources = str(whole), [whole]
-        by_name = str(telemetry).lower().endswith(".json")
-        if not (self.stream or os.path.exists(name)):
-            raise InputError(f"no video, photo or folder at {Source(str(name), Path())}")
-        if self.stream and telemetry:
-            raise InputError("a file of telemetry cannot say where a live stream is now")
-        if whole.moves and (by_name or fps):
-            raise InputError("--fps and SeaDronesSee's labels are for photos, not for a video")
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            self._fixes = read_telemetry(telemetry, gps_order) if telemetry else []
-            if not whole.moves:
-                named = read_seadronessee(Path(telemetry)) if telemetry and by_name else None
-                self._read_photos(self._photos_at(Path(name)), named, fps)
-            elif not (telemetry or self.stream):
-                self._fixes = _subtitles_of(Path(name), gps_order)
-        self.notes = [str(each.message) for each in caught if each.category is UserWarning]
-        has_own_timing = by_name or (whole.moves and str(telemetry).lower().endswith(".srt"))
-        if telemetry and log_offset_s is None and not has_own_timing:
-            assumed = "the photos' clock is taken to be the log's"
-            if whole.moves or fps:
-                assumed = f"the log is taken to start with the {'first photo' if fps else 'video'}"
-            self.notes.append(f"{assumed}; if not, give --log-offset")
+        self.sources, self.remarks = find_sources(_names(name))
+        self.live = any(source.kind == "stream" for source in self.sources)
+        self.name = str(self.sources[0]) if self.live else some_of(map(os.fspath, _names(name)))
+        self.reconnect_s, self._timezone = reconnect_s, timezone
+        logs = tuple(map(Path, _names(telemetry)))
+        self.reading = Reading(logs, log_offset_s, fps, gps_order, columns, _zone(timezone))
+        self._refuse_what_cannot_be_honoured()
 
-    def _photos_at(self, path: Path) -> list[Path]:
-        footage = footage_in(path) if path.is_dir() else [path]
-        photos, others = [*filter(is_image, footage)], [p for p in footage if not is_image(p)]
-        if not photos:
-            hint = f"; name one video, such as {others[0]}" if others and path.is_dir() else ""
-            raise InputError(f"{path} holds no photo{hint}")
-        if others:
-            warnings.warn(f"not surveyed; give each its own run: {some_of(others)}", stacklevel=3)
-        return sorted(photos, key=_naturally)
+    def _refuse_what_cannot_be_honoured(self) -> None:
+        how, kinds = self.reading, [source.kind for source in self.sources]
+        videos, photos = kinds.count("video"), kinds.count("photo")
+        suffixes = {path.suffix.lower() for path in how.logs}
+        for refused, why in [
+            (self.live and how.logs, "a file of telemetry cannot say where a live stream is now"),
+            (how.fps and not photos, "--fps is for photos, not for a video"),
+            (".json" in suffixes and videos, "SeaDronesSee's labels are for photos, not a video"),
+            (how.logs[1:] and suffixes & {".json", ".srt"}, "only logs can be given several at once"),
+            (
+                ".srt" in suffixes and videos > 1,
+                "subtitles belong to one video; put each beside its own, under the same name",
+            ),
+            (how.columns and suffixes <= {".json", ".srt"}, "--columns needs a log in --telemetry"),
+            (
+                how.offset_s is not None and not videos and suffixes <= {".json"},
+                "--log-offset needs a log in --telemetry, or a video with subtitles",
+            ),
+            (
+                how.offset_s is not None and videos + bool(photos and how.logs) > 1,
+                "--log-offset is for one video, or for photos alone; survey the others apart",
+            ),
+        ]:
+            if refused:
+                raise InputError(why)
 
-    def _read_photos(
-        self, paths: list[Path], named: dict[str, Fix] | None, fps: float | None
-    ) -> None:
-        if self._fixes and named is None and not fps and not self._fixes[0].clock:
-            raise InputError(
-                "photos are matched to a log by their clock, and this log has no dates"
-            )
-        unmatched = []
-        for index, path in enumerate(paths):
-            fix, logged = Fix(), None
-            with suppress(InputError):  # it is named when it is decoded
-                fix = read_photo(path)
-            if named is not None:
-                logged = named.get(path.stem)
-            elif self._fixes and fps:
-                logged = fix_at(self._fixes, index / fps + self._offset_s)
-            elif self._fixes and fix.clock:
-                logged = fix_at(self._fixes, self._log_time_s(fix))
-            if logged and not _far_apart(fix, logged):
-                fix = _overlaid(fix, logged)
-            elif self._fixes:
-                unmatched.append(path.name)
-            self._photos[path] = fix._replace(time_s=index / fps if fps else _wall_s(fix))
-        if unmatched:
-            warnings.warn(
-                f"the log is not used for {len(unmatched)} of {len(paths)} photos, as it has no "
-                f"record of them within {_MOST_APART_M} m of their own: {some_of(unmatched)}",
-                stacklevel=3,
-            )
-        times = [fix.time_s for fix in self._photos.values()]
-        start_s = min((each for each in times if each is not None), default=0)
-        for path, time_s in zip(paths, times, strict=True):
-            self._photos[path] = self._photos[path]._replace(time_s=time_s and time_s - start_s)
-        paths = sorted(
-            paths, key=lambda p: (self._photos[p].time_s is None, self._photos[p].time_s)
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How its telemetry is read, in JSON's types."""
+        how = self.reading
+        return {
+            "telemetry": [*map(str, how.logs)],
+            "log_offset_s": how.offset_s,
+            "fps": how.fps,
+            "gps_order": how.gps_order,
+            "columns": how.columns and dict(how.columns),
+            "timezone": self._timezone,
+        }
+
+
+class Sortie:
+    """A flight with its telemetry read, which says when and where each frame was taken.
+
+    Attributes:
+        sources: By their clocks, and then those that have none in the order named.
+    """
+
+    def __init__(self, flight: Flight, setup: Setup) -> None:
+        self._flight, self._setup = flight, setup
+        telemetry = RecordedTelemetry(
+            flight.sources, flight.reading, setup.mount, setup.errors.sync_s
         )
-        self._sources = [Source(path, Path()) for path in paths]
+        self._telemetry, self.remarks = telemetry, [*flight.remarks, *telemetry.remarks]
+        self.settings = flight.settings | asdict(setup) | {"errors": setup.errors._asdict()}
+        clocks = {} if flight.reading.fps else telemetry.clocks
+        first = next(iter(clocks.values()), datetime.min)
+        times = {source: seconds_between(first, clock) for source, clock in clocks.items()}
+        self.sources = sorted(flight.sources, key=lambda s: (s not in times, times.get(s, 0)))
+        photos = [source for source in self.sources if not source.moves]
+        start_s = min((times[photo] for photo in photos if photo in times), default=0)
+        self._photos: dict[Source, tuple[int, float | None]] = {
+            photo: (index, times[photo] - start_s if photo in times else None)
+            for index, photo in enumerate(photos)
+        }
+        if fps := flight.reading.fps:
+            self._photos = {photo: (index, index / fps) for index, photo in enumerate(photos)}
+        moving = (source for source in self.sources if source.moves)
+        self.reels = {source: reel for reel, source in enumerate(moving, 1)}
 
-    def _log_time_s(self, photo: Fix) -> float:
-        first = self._fixes[0]
-        assert photo.clock and first.clock
-        if photo.clock.tzinfo and first.clock.tzinfo:
-            since_s = (photo.clock - first.clock).total_seconds()
-        else:
-            since_s = (_wall_s(photo) or 0) - (_wall_s(first) or 0)
-        return (first.time_s or 0) + since_s + self._offset_s
-
-    def __iter__(self) -> Iterator[Shot]:
-        sources = feed(self._sources, lambda _: self.stream or (), self._notify, self.skipped)
-        with closing(sources):
-            for index, (source, frames) in enumerate(sources):
-                for image, number, time_s, _ in frames:
-                    if time_s is None:
-                        fix: Fix | None = self._photos[Path(source.origin)]
-                        number, time_s = index, fix and fix.time_s
-                    else:
-                        fix = fix_at(self._fixes, time_s + self._offset_s)
-                    yield Shot(image, Moment(str(source), number, time_s, fix and fix.clock), fix)
-
-
-def _far_apart(own: Fix, logged: Fix) -> bool:
-    placed = own.latitude is not None and logged.latitude is not None
-    return placed and abs(offset_between(own, logged)) > _MOST_APART_M
-
-
-def _overlaid(own: Fix, logged: Fix) -> Fix:
-    """A photo's fix, with what a log says in place of its own."""
-    stated = {name: value for name, value in logged._asdict().items() if value is not None}
-    # Looking down, a gimbal may add 180° to both its heading and its roll, so they go together.
-    if logged.yaw_deg is not None:
-        stated["roll_deg"] = logged.roll_deg
-    elif own.yaw_deg is not None:
-        stated["roll_deg"] = own.roll_deg
-    return own._replace(**stated)
+    def at(self, frame: Frame) -> tuple[Moment, Fix | None]:
+        """Returns a frame's moment, and its fix with the setup applied."""
+        fix, zone = self._telemetry.at(frame), self._flight.reading.zone
+        clock = frame.utc or (fix.clock if fix else None)
+        clock = clock.astimezone(zone) if clock and zone else clock
+        number, time_s = self._photos.get(frame.source) or (frame.number, frame.time_s)
+        moment = Moment(str(frame.source), number, time_s, clock, self.reels.get(frame.source, 0))
+        if fix is None:
+            return moment, None
+        sides = frame.image.shape[0], frame.image.shape[1] * frame.pixel_aspect
+        fix = self._setup.complete(fix, max(sides) / min(sides), self._telemetry.widest_deg)
+        return moment, as_recorded(fix)

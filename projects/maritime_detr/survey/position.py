@@ -1,17 +1,25 @@
 """Where on Earth a pixel is, and how sure that is."""
 
-import os
-from dataclasses import dataclass, field
-from pathlib import Path
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..core.images import read_size
-from .camera import LEAST_DEPRESSION_DEG, LEAST_FOV_DEG, MOST_FOV_DEG, Camera, Errors, objection
-from .fix import Fix
-from .telemetry.photo import read_photo
+from .camera import LEAST_DEPRESSION_DEG, Camera, why_unplaced
+from .fix import Doubt, Fix
+from .geometry import coordinates, offset_between
+from .setup import Errors
+
+HIGHEST_TAKEOFF_M = 30.0
+"""Where the take-off point's height above the water is not known, radii cover up to this."""
+
+_NEAR_HORIZON = f"it is within {LEAST_DEPRESSION_DEG:g}° of the horizon, or above it; fly nearer"
+_HELD = 0.965  # of the draws; a little over 95%, since a contact shows its surest sighting
+_DOUBT_SIGMAS = 1.6  # a doubt counts as so many standard deviations, which the radius then covers
+_SOURCES = 9  # of error: north, east, height, heading, two tilts, timing, focal length, take-off
+_WANDERING = 7  # the first so many change during a flight
+_WANDER_S, _JITTER = 120.0, 0.01  # they are new after so long, and by this share in each record
 
 
 class Position(NamedTuple):
@@ -30,69 +38,87 @@ class Position(NamedTuple):
     reason: str | None = None
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What the telemetry lacks. All but `fov_deg` give way to telemetry that has them.
-
-    Attributes:
-        fov_deg: The field of view along the picture's longer side.
-        pitch_deg: 0 is level and -90 straight down.
-        height_m: Above the take-off point.
-        takeoff_m: The take-off point's height above the water.
-    """
-
-    fov_deg: float | None = None
-    pitch_deg: float | None = None
-    yaw_deg: float | None = None
-    height_m: float | None = None
-    takeoff_m: float = 0.0
-    errors: Errors = field(default_factory=Errors)
-
-    def __post_init__(self) -> None:
-        if self.fov_deg is not None and not LEAST_FOV_DEG <= self.fov_deg <= MOST_FOV_DEG:
-            limits = f"from {LEAST_FOV_DEG} to {MOST_FOV_DEG} degrees"
-            raise InputError(f"a field of view is {limits}, not {self.fov_deg:g}")
-        if self.pitch_deg is not None and not -90 <= self.pitch_deg <= 0:
-            raise InputError(f"pitch is from 0 (level) to -90 (down), not {self.pitch_deg:g}")
-
-    def complete(self, fix: Fix) -> Fix:
-        """The fix with these filled in, and its height taken from the water."""
-        lacking = [n for n in ("pitch_deg", "yaw_deg", "height_m") if getattr(fix, n) is None]
-        fix = fix._replace(**{name: getattr(self, name) for name in lacking})
-        height_m = None if fix.height_m is None else fix.height_m + self.takeoff_m
-        return fix._replace(fov_deg=self.fov_deg or fix.fov_deg, height_m=height_m)
-
-
-def fallback(fix: Fix | Camera | None, reason: str | None) -> Position:
-    """The aircraft's position, if that is known."""
+def fallback(fix: Fix | None, reason: str | None) -> Position:
+    """Returns the aircraft's position, if that is known."""
     if fix is None or fix.latitude is None:
         return Position(reason=reason)
     return Position(fix.latitude, fix.longitude, None, "aircraft", reason)
 
 
-def positions(camera: Camera, pixels: np.ndarray) -> list[Position]:
-    """For pixels as x + iy."""
-    too_far = fallback(
-        camera, f"it is within {LEAST_DEPRESSION_DEG:g}° of the horizon, or above it"
+@cache
+def _draws() -> np.ndarray:
+    """Returns (sources, N, 1) errors in standard deviations, the same each time.
+
+    They are normal, except that the take-off point is always at its highest.
+    """
+    half = np.random.default_rng(0).standard_normal((_SOURCES - 1, 300))
+    half = np.linalg.solve(np.linalg.cholesky(half @ half.T / 300), half)
+    return np.vstack([np.hstack([half, -half]), np.full(600, 2.0)])[..., None]
+
+
+def _furthest(camera: Camera, fixes: tuple[Fix, ...], pixels: np.ndarray) -> np.ndarray:
+    """Returns each pixel's largest move on the water, were one of these fixes the true one."""
+    points, largest = camera.to_water(pixels, clip=True), np.zeros(len(pixels), complex)
+    for fix in fixes:
+        if not why_unplaced(fix):
+            other = Camera(fix, camera.size_hw, camera.pixel_aspect)
+            moves = other.to_water(pixels, clip=True) + offset_between(camera, other) - points
+            largest = np.where(abs(moves) > abs(largest), moves, largest)
+    return largest
+
+
+def _moves(
+    camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt, draws: np.ndarray
+) -> np.ndarray:
+    """Returns (draws, pixels): how far each draw of the errors moves each point on the water."""
+    north, east, height, yaw, tilt_north, tilt_east, timing, focal, takeoff = draws
+    fix, (along, down), (axis_along, axis_down) = camera.fix, camera.rays(pixels), camera.ahead
+    points = along * (camera.height_m / down.clip(1e-3))
+    gps_m, height_m, yaw_deg = (
+        math.hypot(usual, extra / _DOUBT_SIGMAS)
+        for usual, extra in zip(errors, doubt.worst(fix.doubt), strict=False)
     )
-    points, radii = camera.to_water(pixels).tolist(), camera.radius_m(pixels).tolist()
+    gps_m = math.hypot(gps_m, fix.rounding_m / math.sqrt(12))
+    lower_m = HIGHEST_TAKEOFF_M / 2 if fix.takeoff_m is None else 0
+    along = along + (along - axis_along) * (focal * errors.fov)
+    down = down + (down - axis_down) * (focal * errors.fov)
+    tilt = (tilt_north + 1j * tilt_east) * math.radians(errors.tilt_deg)
+    along, down = along + tilt * down, down - (tilt.conj() * along).real
+    heights = camera.height_m + height * height_m + takeoff * lower_m
+    moved = along * np.exp(1j * math.radians(yaw_deg) * yaw) * (heights / down.clip(1e-3))
+    late = _furthest(camera, fix.around, pixels) / 2
+    return moved + (north + 1j * east) * gps_m + timing * late - points
+
+
+def effects(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) -> np.ndarray:
+    """Returns (pixels, sources): how a standard deviation of each error moves each point."""
+    return _moves(camera, pixels, errors, doubt, np.eye(_SOURCES)[..., None]).T
+
+
+def error_between(first: np.ndarray, second: np.ndarray, apart_s: np.ndarray | float) -> np.ndarray:
+    """Returns the standard deviation, each way, of the offset between two sightings' positions.
+
+    It takes their `effects`. What the errors do to both alike cancels, until they have wandered.
+    """
+    wandered = np.minimum(1, _JITTER + np.abs(apart_s) / _WANDER_S)
+    own = (abs(first[..., :_WANDERING]) ** 2 + abs(second[..., :_WANDERING]) ** 2).sum(-1)
+    return np.sqrt(((abs(first - second) ** 2).sum(-1) + wandered * own) / 2)
+
+
+def positions(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) -> list[Position]:
+    """Places pixels on the water.
+
+    The radius comes from sampling the errors. Unlike a linear estimate, that also holds near the
+    horizon and for a lost heading.
+    """
+    misses = abs(_moves(camera, pixels, errors, doubt, _draws()))
+    rank = round(_HELD * len(misses))
+    radii = np.partition(misses, rank, axis=0)[rank]
+    if camera.fix.instead:
+        radii = radii + abs(_furthest(camera, camera.fix.instead, pixels))
     return [
-        Position(*camera.coordinates(point), radius, "object") if np.isfinite(point) else too_far
-        for point, radius in zip(points, radii, strict=True)
+        Position(*coordinates(camera, point), radius, "object")
+        if math.isfinite(point.real)
+        else fallback(camera.fix, _NEAR_HORIZON)
+        for point, radius in zip(camera.to_water(pixels).tolist(), radii.tolist(), strict=True)
     ]
-
-
-def locate(
-    photo_path: str | os.PathLike[str], x: float, y: float, setup: Setup | None = None
-) -> Position:
-    """The position on the water of a photo's pixel. InputError says why if there is none."""
-    setup, path = setup or Setup(), Path(photo_path)
-    fix, (height, width) = setup.complete(read_photo(path)), read_size(path)
-    if not (0 <= x <= width and 0 <= y <= height):
-        raise InputError(f"{x}, {y} is outside {path}, which is {width}x{height}")
-    if not (reason := objection(fix)):
-        camera = Camera.of(fix, (height, width), setup.errors)
-        (position,) = positions(camera, np.array([complex(x, y)]))
-        if not (reason := position.reason):
-            return position
-    raise InputError(f"cannot locate {x}, {y} in {path}: {reason}")

@@ -1,188 +1,190 @@
-"""Follows small objects from picture to picture, where their boxes need not overlap.
+"""Decides which detection continues which track. A merged person is a lost one, so in doubt none does.
 
-The camera moves all objects alike, and far more than they move themselves. So the tracker looks
-for the one shift, turn and zoom that lays most of its tracks on detections, and only then pairs
-them, each within a few of its own sizes. Points are complex numbers, x + iy.
+Each detection is paired with the track that explains it best. The pair is then joined only if the
+odds that it is one object are overwhelming, against two other stories: that the object went under
+and a neighbour came up, and that two tracks were confused. Points are pixels, as x + iy.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from .camera import Camera
+from .look import Look
+from .prediction import Predictor
+from .registration import Fit, assign, centres, register
 
-_REWARD = 4.5  # for a pair; it is spent at three standard deviations
-_LEAST_SIZE_PX = 8
+NEIGHBOUR_M = 2.0
+"""Two people who are never seen together are told apart down to this distance."""
+
+_ODDS_PERSON, _ODDS_OTHER = 2000.0, 30.0  # that a pair is one object, before it is joined
+_ODDS_RIVAL = 200.0  # of the pairing against the next best
+_NEIGHBOURS_A_M2 = 0.005  # beside a person in the water
+# The chance that one went under as another came up grows with the time, to 1 after so long.
+_SWAP_UNBROKEN_S, _SWAP_BROKEN_S = 10.0, 3.0
+_UNKNOWN_STEP_S = 5.0
+_BODY_M = 1.0  # what a person's box spans, where no telemetry gives the scale
+_SWIMMING_M_S = 0.4
+_BOX_NOISE, _LEAST_NOISE_PX = 0.1, 0.7  # of a box's centre: as a share of its size, and at least
+_COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.5  # in levels, and as a logarithm
 _KEPT_S, _SEEN_ONCE_KEPT_S = 15.0, 3.0
-_MOST_BLIND_S = 3.0  # over a longer gap, only the pictures can say how the camera moved
-_VOTERS = 16
-_PERSPECTIVE = 0.2
 _TRACK = np.dtype(
-    [("id", int), ("at", complex), ("size", float), ("label", int), ("age", float), ("hits", int)]
+    [
+        *(("id", int), ("label", int), ("hits", int), ("missed", bool), ("colour", float, 3)),
+        *(("at", complex), ("size", float), ("age", float), ("variance", float)),
+    ]
 )
 
 
-class _Guess(NamedTuple):
-    """Where the tracks may be now. The errors are shared by all, and are standard deviations.
+class Identity(NamedTuple):
+    """A detection is contact `id`. If that is new, it may still be the one that it `follows`."""
+
+    id: int
+    follows: int | None = None
+
+
+class Step(NamedTuple):
+    """What became of a frame's detections.
 
     Attributes:
-        twist: Of the turn in radians, and of the zoom as a share.
+        people: (2, N): where the people who are in this frame and the last were, and are now.
     """
 
-    at: np.ndarray
-    shift_px: float
-    twist: float
-
-
-def centres(xyxy: np.ndarray) -> np.ndarray:
-    """Of (N, 4) boxes, as x + iy."""
-    return (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ [1, 1j]
-
-
-def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the one-to-one pairs with the most gain, which is positive."""
-    rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
-    paired = gains[rows, columns] > 0
-    return rows[paired], columns[paired]
-
-
-def _gains(at: np.ndarray, spread: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> np.ndarray:
-    """(..., tracks, detections)."""
-    return (_REWARD - (abs(at[..., None] - seen) / spread[..., None]) ** 2 / 2) * alike
+    identities: list[Identity]
+    people: np.ndarray
 
 
 class Tracker:
-    """Call `follow` and then `keep` for each frame.
-
-    Attributes:
-        pinned: The ids whose place in the last frame is known, seen there or not.
-        speed: Of the whole picture, in pixels a second.
-    """
+    """Gives each detection the id of a contact. Ids count from 1."""
 
     def __init__(self) -> None:
-        self._tracks = np.zeros(0, _TRACK)
-        self._camera: Camera | None = None
-        self.speed = 0j
-        self._seen = np.zeros(0, _TRACK)
-        self.pinned: set[int] = set()
+        self._tracks, self._predictor, self._last_id = np.zeros(0, _TRACK), Predictor(), 0
 
     def follow(
-        self,
-        xyxy: np.ndarray,
-        labels: np.ndarray,
-        width: int,
-        step_s: float | None,
-        shift: complex | None,
-        camera: Camera | None,
-    ) -> list[int | None]:
-        """For each box, the id of the track that it continues.
+        self, look: Look, camera: Camera | None, effects: np.ndarray | None, people: Sequence[bool]
+    ) -> Step:
+        """Takes the next frame.
 
         Args:
-            step_s: Since the frame before, if that is known.
-            shift: How the picture has moved since, if it shows that.
+            effects: Of the telemetry's errors on a point in the picture, if there is a camera.
+            people: Whether each of the model's classes is of people.
         """
-        self._seen = seen = np.zeros(len(xyxy), _TRACK)
-        seen["at"], seen["label"] = centres(xyxy), labels
-        seen["size"] = np.sqrt((xyxy[:, 2:] - xyxy[:, :2]).prod(1)).clip(_LEAST_SIZE_PX)
-        # Unrelated pictures with a horizon, a vignette or an overlay seem not to have moved.
-        moved = shift is not None and abs(shift) > 0.02 * width
-        blind = not moved and (step_s is None or not 0 <= step_s <= _MOST_BLIND_S)
-        step_s = 1.0 if step_s is None else max(abs(step_s), 1e-3)
-        self._tracks["age"] += step_s
-        life = np.where(self._tracks["hits"] > 1, _KEPT_S, _SEEN_ONCE_KEPT_S)
-        alive = (self._tracks["age"] <= np.maximum(life, step_s)) & (not blind)
-        self._tracks = tracks = self._tracks[alive]
-        guesses = self._guesses(width, step_s, shift, camera)
-        self._camera, self.pinned = camera, set()
-        ids: list[int | None] = [None] * len(seen)
-        if not len(tracks):
-            self.speed = 0j
-            return ids
+        found, is_person = look.found, np.array(people, bool)
+        seen = np.zeros(len(found), _TRACK)
+        seen["at"], seen["label"], seen["hits"] = centres(found.xyxy), found.labels, 1
+        seen["size"] = np.sqrt((found.xyxy[:, 2:] - found.xyxy[:, :2]).prod(1).clip(4))
+        seen["colour"] = np.nan if look.colours is None else look.colours
 
-        _, at, rows, columns = max((self._fit(each) for each in guesses), key=lambda fit: fit[0])
-        if len(rows):
-            self.speed = np.mean(at[rows] - tracks["at"][rows]) / step_s
-        if shift is not None or len(rows):
-            self.pinned = set(tracks["id"].tolist())
-        tracks["at"] = at
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            ids[column], seen["hits"][column] = int(tracks["id"][row]), tracks["hits"][row]
-        return ids
+        step_s = self._predictor.step_s(look)
+        step_s = _UNKNOWN_STEP_S if step_s is None else max(abs(step_s), 1e-3)
+        tracks = self._tracks
+        tracks["age"] += step_s
+        life_s = np.where(tracks["hits"] > 1, _KEPT_S, _SEEN_ONCE_KEPT_S)
+        tracks = tracks[(tracks["age"] <= life_s) | ~tracks["missed"]]
+        guesses = self._predictor.guesses(look, camera, effects, tracks["at"], tracks["size"])
+        follows, pairs = np.zeros(len(seen), int), np.zeros((2, 0), complex)
+        if len(tracks) and guesses:
+            persons = is_person[tracks["label"]]
+            metre, squeeze = self._scale(tracks, persons, camera)
+            noise = np.hypot(_BOX_NOISE * tracks["size"], _LEAST_NOISE_PX)
+            # A boat moves about its own length in a second.
+            speed = np.where(persons, _SWIMMING_M_S * metre, 0.7 * tracks["size"])
+            own = np.sqrt(noise**2 + (speed * tracks["age"]) ** 2 + tracks["variance"])
+            alike = tracks["label"][:, None] == seen["label"]
+            fit = register(guesses, own, ~tracks["missed"], seen["at"], alike)
+            rows, columns, joined = self._pair(tracks, seen, fit, alike, persons, metre, squeeze)
+            seen["id"][columns[joined]] = tracks["id"][rows[joined]]
+            seen["hits"][columns] += tracks["hits"][rows]
+            follows[columns[~joined]] = tracks["id"][rows[~joined]]
+            unbroken = ~tracks["missed"][rows]
+            rows_now, now = rows[unbroken], seen["at"][columns[unbroken]]
+            self._predictor.learn(guesses, tracks["at"], rows_now, now)
+            pairs = np.array([tracks["at"][rows_now], now])[:, persons[rows_now]]
+            tracks["at"], tracks["missed"] = fit.at, True
+            tracks["variance"] += fit.shared**2
+            tracks = np.delete(tracks, rows)
+            reach = 2 * complex(*look.size_hw[::-1])  # beyond it, the map knows better
+            tracks = tracks[abs(tracks["at"] - reach / 4) < abs(reach) / 2]
+        else:
+            tracks = tracks[:0]
+        new = np.flatnonzero(seen["id"] == 0)
+        seen["id"][new] = self._last_id + 1 + np.arange(len(new))
+        self._last_id += len(new)
+        self._tracks = np.concatenate([seen, tracks])
+        ids = zip(seen["id"].tolist(), follows.tolist(), strict=True)
+        return Step([Identity(number, earlier or None) for number, earlier in ids], pairs)
 
-    def keep(self, ids: Sequence[int]) -> None:
-        """Makes the boxes of the last `follow` the tracks with these ids."""
-        self._seen["id"] = ids
-        self._seen["hits"] += 1
-        self._tracks = np.concatenate([self._seen, self._tracks[~np.isin(self._tracks["id"], ids)]])
+    @staticmethod
+    def _scale(
+        tracks: np.ndarray, persons: np.ndarray, camera: Camera | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each track's pixels in a metre, and the share of that along the line of sight."""
+        metre, squeeze = tracks["size"] / _BODY_M, np.ones(len(tracks))
+        if camera:
+            told, squeeze = np.nan_to_num(camera.scale(tracks["at"]), nan=1.0)
+            metre = told.clip(metre / 4, metre * 2)  # the height may be wrong, or only assumed
+        return np.where(persons, metre, tracks["size"] / NEIGHBOUR_M), squeeze
 
-    def _guesses(
-        self, width: int, step_s: float, shift: complex | None, camera: Camera | None
-    ) -> list[_Guess]:
-        at, twist = self._tracks["at"], min(0.3, 0.02 + 0.4 * step_s)
-        twist /= 3 if camera and self._camera else 1
-        spread_px = width * min(0.1, 0.02 + 0.1 * step_s)
-        guesses = [] if shift is None else [_Guess(at + shift, 0.005 * width, min(twist, 0.06))]
-        if shift is None or abs(shift) < 1:  # a still picture may be an overlay, or a blank sea
-            guesses.append(_Guess(at + self.speed * step_s, spread_px, twist))
-        if camera and (last := self._camera):
-            told = _Guess(np.nan_to_num(last.carry(at, camera), nan=1e9), spread_px, twist)
-            guesses.insert(shift is not None, told)  # of guesses that pair nothing, the first wins
-        return guesses
+    def _pair(
+        self,
+        tracks: np.ndarray,
+        seen: np.ndarray,
+        fit: Fit,
+        alike: np.ndarray,
+        persons: np.ndarray,
+        metre: np.ndarray,
+        squeeze: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the rows and columns of the pairs, and whether each is surely one object."""
+        misses = abs(fit.at[:, None] - seen["at"])
+        spread = fit.spread[:, None]
+        logs = -((misses / spread) ** 2) / 2 - np.log(2 * math.pi * spread**2)  # of densities
+        # Most tracks that are missing stay so in any one frame.
+        logs -= np.where(tracks["missed"], np.log1p(5 * tracks["age"]), 0)[:, None]
+        near = alike & (misses < 5 * spread)
+        rows, columns = assign(np.where(near, logs + 30, 0))
+        track, other, miss = tracks[rows], seen[columns], misses[rows, columns]
 
-    def _fit(self, guess: _Guess) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """The gain, where the tracks are once the guess is corrected, and the pairs."""
-        tracks, seen, at = self._tracks, self._seen["at"], guess.at
-        alike = tracks["label"][:, None] == self._seen["label"]
-        # A swimmer moves about its own size in a second, and does not keep a straight line.
-        own = tracks["size"] * (0.4 + 0.6 * np.sqrt(tracks["age"])).clip(max=2)
+        spread, apart = fit.spread[rows], NEIGHBOUR_M * metre[rows] * squeeze[rows]
+        swap_s = np.where(track["missed"], _SWAP_BROKEN_S, _SWAP_UNBROKEN_S)
+        neighbours = _NEIGHBOURS_A_M2 / (metre[rows] ** 2 * squeeze[rows])
+        odds = (
+            ((apart - miss).clip(0) ** 2 - miss**2) / (2 * spread**2)
+            - np.log(2 * math.pi * spread**2 * neighbours)
+            - 2 * np.log(np.minimum(1, track["age"] / swap_s))
+        )
+        colour = np.nan_to_num(np.linalg.norm(track["colour"] - other["colour"], axis=1))
+        size = np.log(track["size"] / other["size"])
+        unlike = ((colour / _COLOUR_NOISE) ** 2 + (size / _SIZE_NOISE) ** 2) / 2
+        # Waves and arms change a swimmer's looks, so they count only where the track is broken.
+        broken = track["missed"] | (track["age"] > 1)
+        odds = np.where(broken & (unlike > 3), -np.inf, odds - broken * unlike)
+        needed = np.log(np.where(persons[rows], _ODDS_PERSON, _ODDS_OTHER))
+        lead = _lead(np.where(near, logs, -np.inf), rows, columns, fit.at, seen["at"], apart / 2)
+        sure = (odds > needed) & (lead > np.minimum(needed, math.log(_ODDS_RIVAL)))
+        return rows, columns, sure & fit.trusted
 
-        def uncorrected() -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-            return 0.0, at, *assign(_gains(at, own, seen, alike))
 
-        voters = np.lexsort((-tracks["hits"], tracks["age"]))[:_VOTERS]
-        anchors, targets = np.nonzero(alike[voters, :_VOTERS])
-        if not len(anchors):
-            return uncorrected()
+def _lead(
+    logs: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    tracks: np.ndarray,
+    seen: np.ndarray,
+    touching: np.ndarray,
+) -> np.ndarray:
+    """Returns by how much each pair beats the best other use of its track or its detection.
 
-        # Each pair of a track and a detection proposes a shift. Far ones must convince several.
-        anchors = voters[anchors]
-        shifts = seen[targets] - at[anchors]
-        costs = 3 * np.log1p((abs(shifts) / (guess.shift_px + own[anchors])) ** 2 / 2)
-        spreads = np.hypot(own, guess.twist * abs(at - at[anchors, None]))
-        votes = _gains(
-            at[voters] + shifts[:, None],
-            spreads[:, voters],
-            seen[:_VOTERS],
-            alike[voters, :_VOTERS],
-        ).clip(0)
-        support = np.minimum(votes.max(1).sum(1), votes.max(2).sum(1)) - costs
-        best = support.argmax()
-        if support[best] <= 0:
-            return uncorrected()
-
-        rows, columns = assign(_gains(at + shifts[best], spreads[best], seen, alike))
-        for _ in range(2):
-            moved = self._similarity(guess, rows, seen[columns], own[rows])
-            # Perspective, which the fit leaves out, tells on a track that is far from the rest.
-            spreads = np.hypot(own, _PERSPECTIVE * guess.twist * abs(at - at[rows].mean()))
-            gains = _gains(moved, spreads, seen, alike)
-            if not (gains > 0).any():
-                return uncorrected()
-            rows, columns = assign(gains)
-        return gains[rows, columns].sum() - costs[best], moved, rows, columns
-
-    def _similarity(
-        self, guess: _Guess, rows: np.ndarray, seen: np.ndarray, spreads: np.ndarray
-    ) -> np.ndarray:
-        """The guess under the shift, turn and zoom that best fit the pairs, outliers aside."""
-        weights = spreads**-2.0
-        for _ in range(3):
-            start, end = (np.average(each, weights=weights) for each in (guess.at[rows], seen))
-            before, after, prior = guess.at[rows] - start, seen - end, guess.twist**-2
-            factor = (weights @ (after * before.conj()) + prior) / (
-                weights @ abs(before) ** 2 + prior
-            )
-            weights = 1 / (spreads**2 + abs(after - factor * before) ** 2)
-        return end + factor * (guess.at - start)
+    Boxes that are `touching` mark one spot, and are not each other's rivals.
+    """
+    own = logs[rows, columns]
+    other_columns, other_rows = logs[rows], logs[:, columns].T
+    # A rival that has a partner would have to swap with this pair.
+    swaps = other_columns[:, columns]
+    other_columns[:, columns] = other_rows[:, rows] = swaps + swaps.T - own
+    other_columns[abs(seen[columns, None] - seen) <= touching[:, None]] = -np.inf
+    other_rows[abs(tracks[rows, None] - tracks) <= touching[:, None]] = -np.inf
+    rivals = (each.max(1, initial=-np.inf) for each in (other_columns, other_rows))
+    return own - np.maximum(*rivals)

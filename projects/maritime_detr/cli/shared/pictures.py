@@ -31,28 +31,22 @@ def run(
     args: argparse.Namespace, open_model: Callable[[str, float], "Viewer"], draw: bool = True
 ) -> None:
     """Opens each model with its threshold, and takes all of them over the sources."""
-    from ...inference.predict import predict_sources
-    from ...media.sources import find_sources
+    from ...inference.predict import Prediction
 
     others = list(takewhile(lambda name: name.endswith((".pth", ".onnx")), args.sources))
-    sources = find_sources(args.sources[len(others) :], args.out)
-    if not sources:
+    if not (names := args.sources[len(others) :]):
         raise InputError("name an image, a video or a folder after the models")
-    threshold = args.score_thr
+    prediction, threshold = Prediction(names, args.out), args.score_thr
     options.import_modules(args)
     viewers = {model: open_model(model, threshold) for model in [args.model, *others]}
     reuse_freed_memory()  # only now, so that what loading took is given back
-    outcome = predict_sources(viewers, sources, args.out, draw, args.max_frames, args.reconnect)
-    for model, counts in outcome.found.items():
-        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
-        print(f"{model} found {found or 'nothing'} at a score of {threshold} or more")
-    for stream in outcome.streams:
-        print(stream.summary)
+    outcome, found = prediction.run(viewers, draw, args.max_frames, args.reconnect)
+    for model, counts in found.items():
+        listed = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        print(f"{model} found {listed or 'nothing'} at a score of {threshold} or more")
     if outcome.frames:
-        unit = "frame" if any(source.moves for source in sources) else "image"
+        unit = "frame" if any(source.moves for source in prediction.sources) else "image"
         print(
             f"The results of {outcome.frames} {unit}{'s' * (outcome.frames > 1)} are in {args.out}"
         )
-    if outcome.interrupted and not outcome.streams:  # it is how a stream's run ends
-        raise KeyboardInterrupt
-    running.fail_if_skipped(outcome.skipped)
+    running.finish(outcome.losses, outcome.interrupted and not prediction.live)

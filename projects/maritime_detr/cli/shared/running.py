@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...core.defaults import RECONNECT_S, SCORE_THR
 from ...core.errors import InputError, some_of
+from ...core.events import Loss
 from . import options
 
 if TYPE_CHECKING:
@@ -62,7 +63,13 @@ def open_detector(args: argparse.Namespace, model: str) -> "Detector":
     return detector
 
 
-def fail_if_skipped(skipped: Sequence[object]) -> None:
-    """Ends a command that has done all the rest, so that its exit status tells of them."""
-    if skipped:
-        raise InputError(f"{len(skipped)} could not be read: {some_of(skipped)}")
+def finish(losses: Sequence[Loss], interrupted: bool) -> None:
+    """Ends a command that has done all the rest, so that its exit status tells what it missed.
+
+    Args:
+        interrupted: Not for a stream, whose run is meant to end that way.
+    """
+    if interrupted:
+        raise KeyboardInterrupt
+    if names := list(dict.fromkeys(loss.source for loss in losses if not loss.blind)):
+        raise InputError(f"{len(names)} could not be read in full: {some_of(names)}")

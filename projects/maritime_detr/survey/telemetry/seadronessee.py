@@ -11,9 +11,11 @@ from ...core.errors import InputError, first_line
 from ...core.files import read_json
 from ...labels.folders import parts_of
 from ...labels.telemetry import describe_flight
-from ..fix import Fix, fix_at, number, place
+from ..fix import Fix, number, place, time_of
+from .alignment import ZONE_STEP_S
+from .timeline import Timeline
 
-_ZONE_STEP_S = 900
+_SYNC_S = 0.3
 
 
 def _name(image: dict[str, Any]) -> str:
@@ -33,29 +35,31 @@ def _fix(image: dict[str, Any]) -> Fix:
         yaw_deg=number(meta.get("gimbal_heading(degrees)")),
         pitch_deg=flight["pitch_deg"] and -flight["pitch_deg"],  # theirs is positive downwards
         clock=clock,
+        takeoff_m=0.0,  # the data set gives its heights as the camera's over the water
         **position or place(meta.get("gps_latitude_ref"), meta.get("gps_longitude_ref")),
     )
 
 
 def _interpolated(images: list[dict[str, Any]], fixes: dict[str, Fix]) -> dict[str, Fix]:
     """A video's frames carry their log's nearest whole second, so this interpolates."""
-    logs: dict[str, dict[float, Fix]] = defaultdict(dict)
+    logs: dict[str, list[Fix]] = defaultdict(list)
     frames = {}
     for image in images:
         fix, video = fixes[_name(image)], describe_flight(image)["video"]
         if video and fix.clock and (stamp := (image.get("meta") or {}).get("datetime(utc)")):
             ahead_s = (datetime.fromisoformat(stamp) - fix.clock).total_seconds()
-            time_s = round((fix.time_s or 0) + math.remainder(ahead_s, _ZONE_STEP_S), 3)
-            logs[video][time_s], frames[_name(image)] = fix._replace(time_s=time_s), video
-    ordered = {video: [log[time_s] for time_s in sorted(log)] for video, log in logs.items()}
+            time_s = round(time_of(fix) + math.remainder(ahead_s, ZONE_STEP_S), 3)
+            logs[video].append(fix._replace(time_s=time_s))
+            frames[_name(image)] = video
+    timelines = {video: Timeline(sorted(log, key=time_of)) for video, log in logs.items()}
     between = {
-        name: fix_at(ordered[video], fixes[name].time_s or 0) for name, video in frames.items()
+        name: timelines[video].at(time_of(fixes[name]), _SYNC_S) for name, video in frames.items()
     }
     return {name: fix._replace(clock=fixes[name].clock) for name, fix in between.items() if fix}
 
 
 def read_seadronessee(path: Path) -> dict[str, Fix]:
-    """Each image's fix, by its name without the suffix, which differs between copies."""
+    """Returns each image's fix, by its name without the suffix, which differs between copies."""
     data = read_json(path)
     try:
         images = data["images"]

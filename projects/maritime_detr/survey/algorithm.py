@@ -1,0 +1,173 @@
+"""The survey itself: looks go in, and events come out. It reads and writes nothing.
+
+The same looks always give the same contacts, so a survey's record is enough to make it again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.events import Notice
+from .camera import Camera, why_unplaced
+from .consistency import Consistency, Episode
+from .contacts import Contact, Sighting, names_people
+from .coverage import Coverage
+from .fix import Doubt
+from .look import Look
+from .position import HIGHEST_TAKEOFF_M, Position, effects, fallback, positions
+from .registration import centres
+from .setup import Errors
+from .tracker import Tracker
+
+_EDGE_PX = 1
+_NO_TAKEOFF = (
+    "the take-off point's height above the water is not known, so the errors allow for up to "
+    f"{HIGHEST_TAKEOFF_M:g} m; give --takeoff-height, even if it is 0, for surer positions"
+)
+
+
+class Surveyed(NamedTuple):
+    """A frame is done. For each detection it has the contact that was updated, and the position.
+
+    Attributes:
+        pictures: Of the detections that contacts now show, by their index.
+    """
+
+    look: Look
+    ids: list[int]
+    positions: list[Position]
+    pictures: dict[int, bytes]
+
+
+class Found(NamedTuple):
+    """A new contact."""
+
+    contact: Contact
+
+
+class Survey:
+    """Turns each frame's detections into contacts.
+
+    Args:
+        people: The classes that are people. By default their names decide.
+
+    Attributes:
+        contacts: By their ids. Another thread may copy it at any time.
+        revised: Whether positions were widened after they had been given out.
+    """
+
+    def __init__(self, errors: Errors | None = None, people: Collection[str] | None = None) -> None:
+        self.errors, self._people = errors or Errors(), people
+        self.contacts: dict[int, Contact] = {}
+        self.coverage, self.frames, self.revised = Coverage(), 0, False
+        self._tracker, self._consistency = Tracker(), Consistency()
+        self._shown: dict[int, None] = {}  # the contacts, in the order of their shown sightings
+        self._doubts = np.zeros((0, len(Doubt._fields)))  # of each frame up to the last in doubt
+        self._open: dict[str, Doubt] = {}
+        self._unplaced: Counter[str] = Counter()
+        self._is_person: dict[tuple[str, ...], list[bool]] = {}
+        self._told_takeoff = False
+
+    def add(self, look: Look, picture: Callable[[int], bytes] = lambda _: b"") -> list[object]:
+        """Takes the next frame, and a way to get the picture of each of its detections."""
+        index, found, events = self.frames, look.found, list[object]()
+        camera, pixels = self.camera(look), centres(found.xyxy)
+        events += self._notices(look, camera)
+        moves = None
+        if camera:
+            spot = pixels.mean() if len(pixels) else camera.middle
+            moves = effects(camera, np.append(pixels, spot), self.errors, self._doubt_now())
+        people = self._is_person[found.class_names]
+        step = self._tracker.follow(look, camera, None if moves is None else moves[-1], people)
+        for event in self._consistency.take(index, look, camera, step.people):
+            if isinstance(event, Episode):
+                self._widen(event, index)
+            else:
+                events.append(event)
+        if self._open:
+            self._keep_doubt(index, index + 1, self._doubt_now())
+        if look.fix and look.fix.latitude is not None:
+            self.coverage.add(look.fix, camera if look.searched else None)
+
+        places, pictures = self.place(look, index, camera), dict[int, bytes]()
+        far = np.subtract(look.size_hw[::-1], _EDGE_PX)
+        cut = ((found.xyxy[:, :2] < _EDGE_PX) | (found.xyxy[:, 2:] > far)).any(1).tolist()
+        rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
+        for row, (values, (number, follows)) in enumerate(zip(rows, step.identities, strict=True)):
+            extras = (None if each is None else each[row].copy() for each in (moves, look.colours))
+            new = Sighting(index, look.moment, *values, camera, *extras, cut[row])  # type: ignore[call-arg, arg-type]
+            if old := self.contacts.get(number):
+                best = max(old.confidence, new.score)
+                contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)
+            else:
+                person = people[found.labels[row]]
+                contact = Contact(number, person, new, new, new, new.score, follows=follows)
+            if not old or new.shows_better(old.shown):
+                pictures[row] = picture(row)
+                contact = contact._replace(shown=new, picture=pictures[row])
+                self._shown.pop(number, None)
+                self._shown[number] = None
+            self.contacts[number] = contact
+            if not old:
+                events.append(Found(contact))
+        self.frames += 1
+        return [Surveyed(look, [each.id for each in step.identities], places, pictures), *events]
+
+    @staticmethod
+    def camera(look: Look) -> Camera | None:
+        """Returns a look's camera, if its telemetry is enough for one."""
+        usable = look.fix and not why_unplaced(look.fix)
+        return Camera(look.fix, look.size_hw, look.pixel_aspect) if look.fix and usable else None
+
+    def place(self, look: Look, index: int, camera: Camera | None) -> list[Position]:
+        """Returns the positions of a frame's detections, with all that is known against it so far."""
+        if not (camera and len(look.found)):
+            return [fallback(look.fix, why_unplaced(look.fix))] * len(look.found)
+        return positions(camera, centres(look.found.xyxy), self.errors, self._doubt(index))
+
+    def _notices(self, look: Look, camera: Camera | None) -> Iterator[Notice]:
+        names = look.found.class_names
+        if names not in self._is_person:
+            is_person = names_people if self._people is None else self._people.__contains__
+            self._is_person[names] = [*map(is_person, names)]
+            if not any(self._is_person[names]):
+                yield Notice("none of the model's classes is named as people; give --people", "people")
+        if look.found.saturated:
+            text = "the detector was saturated in some frames; objects may be missing"
+            yield Notice(text, "saturated")
+        if reason := why_unplaced(look.fix):
+            self._unplaced[reason] += 1
+            count = self._unplaced[reason]
+            yield Notice(reason + f" ({count} frames)" * (count > 1), reason)
+        elif camera and camera.fix.takeoff_m is None and not self._told_takeoff:
+            self._told_takeoff = True
+            yield Notice(_NO_TAKEOFF, "takeoff")
+
+    def _doubt_now(self) -> Doubt:
+        return Doubt(*map(max, zip(Doubt(), *self._open.values(), strict=True)))
+
+    def _doubt(self, index: int) -> Doubt:
+        return Doubt(*self._doubts[index].tolist()) if index < len(self._doubts) else Doubt()
+
+    def _keep_doubt(self, first: int, end: int, doubt: Doubt) -> None:
+        if end > len(self._doubts):
+            self._doubts = np.pad(self._doubts, ((0, 2 * end - len(self._doubts)), (0, 0)))
+        self._doubts[first:end] = np.maximum(self._doubts[first:end], doubt)
+
+    def _widen(self, episode: Episode, index: int) -> None:
+        """Opens, raises or ends an episode, and places again the contacts that it shows."""
+        if episode.doubt == Doubt():
+            del self._open[episode.key]
+            return
+        self._open[episode.key] = episode.doubt
+        self._keep_doubt(episode.first, index, episode.doubt)
+        self.revised = True
+        latest_first = map(self.contacts.__getitem__, reversed(self._shown))
+        for contact in takewhile(lambda each: each.shown.look >= episode.first, latest_first):
+            if (shown := contact.shown).camera:
+                pixel, doubt = np.array([shown.pixel]), self._doubt(shown.look)
+                (position,) = positions(shown.camera, pixel, self.errors, doubt)
+                self.contacts[contact.id] = contact._replace(shown=shown._replace(position=position))

@@ -1,0 +1,181 @@
+"""Notices where the pictures contradict the telemetry, and says how far it may then be off.
+
+The witnesses are the water's own motion through the picture, and that of people, who hardly move
+over the ground. Waves and glint can mislead the first, and someone aboard a boat the second.
+"""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.events import Notice
+from .camera import Camera
+from .fix import Doubt
+from .geometry import offset_between
+from .lag import Lag
+from .look import Look
+
+_WINDOW_S, _LEAST_WINDOW_S, _EVERY_S = 4.0, 1.0, 0.25
+_MOST_STEP_S = 3.0
+_DRIFT_M_S = 2.0  # nobody in the water keeps up more
+_NOISE_M = 2.0
+_SCALE = 0.3  # of the way flown, for the usual errors of height and heading
+_LEAST_SLOPE = 0.3  # of a ray; further off, a small error of pitch moves its point too much
+_FLYING_M_S = 3.0
+_FLY_AGAIN = "fly over those contacts again"
+_HEADROOM = 1.25  # a doubt is set that much too high, so that it seldom has to be raised
+
+
+class Episode(NamedTuple):
+    """The frames from `first` on are in doubt, until a later episode of that `key` has none."""
+
+    key: str
+    first: int
+    doubt: Doubt
+
+
+class _Step(NamedTuple):
+    """From one frame to the next, in metres on the water.
+
+    Attributes:
+        swing: How far the gimbal moved the view, which lagging telemetry gets wrong.
+        water: How far the water seems to have moved, or NaN; likewise `people`.
+    """
+
+    seconds: float
+    flown: complex
+    swing: float
+    water: complex
+    people: complex
+
+
+class Consistency:
+    """Takes each frame in turn, and gives notices and episodes of doubt."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Look, Camera] | None = None
+        self._steps: deque[_Step] = deque()
+        self._unjudged_s = 0.0
+        self._reel, self._reel_first, self._lag = -1, 0, Lag()
+        self._open: dict[str, Episode] = {}
+        self._agreed = 0  # the first frame since the heading was last seen to be right
+        self._held_first, self._held_s, self._held_speed = 0, 0.0, 0.0
+
+    def take(
+        self, index: int, look: Look, camera: Camera | None, people: np.ndarray
+    ) -> Iterator[Episode | Notice]:
+        """Takes a frame, its number in the survey, and the tracker's `Step.people`."""
+        if look.moment.reel != self._reel:
+            self._reel, self._reel_first, self._lag = look.moment.reel, index, Lag()
+            self._last, self._agreed = None, index
+            yield from self._close(index, *self._open)
+        last, self._last = self._last, camera and (look, camera)
+        step_s = last and look.moment.since(last[0].moment)
+        if camera and look.mismatch is not None:
+            yield from self._heading(index, look, camera, look.mismatch)
+        if not (camera and last and step_s and 0 < step_s <= _MOST_STEP_S):
+            self._steps.clear()
+            return
+        step = self._step(step_s, last[1], camera, look.shift, people)
+        self._steps.append(step)
+        if abs(step.flown) > 1e-3:
+            self._held_first, self._held_s, self._held_speed = index, 0.0, 0.0
+            yield from self._close(index, "frozen")
+        else:
+            self._held_s += step_s
+        self._unjudged_s += step_s
+        if self._unjudged_s >= _EVERY_S:
+            self._unjudged_s = 0.0
+            yield from self._judge(index, look, camera)
+
+    def _step(
+        self, step_s: float, then: Camera, now: Camera, shift: complex | None, people: np.ndarray
+    ) -> _Step:
+        flown = offset_between(then, now)
+        moved = math.nan if shift is None else shift
+        before = np.array([then.middle, then.middle, *people[0]])
+        after = np.array([now.middle, now.middle + moved, *people[1]])
+        start, end = then.to_water(before), now.to_water(after)
+        steep = now.height_m > _LEAST_SLOPE * abs(end)
+        (swing, water), others = np.split(np.where(steep, end - start, np.nan), [2])
+        others = others[np.isfinite(others)]
+        person = min(others + flown, key=abs, default=complex(math.nan))
+        if len(others) > 2:
+            person = complex(np.median(others.real), np.median(others.imag)) + flown
+        if shift is None and people.size:
+            moved = np.mean(people[1] - people[0])
+        told = then.carry(before[:1], now)[0] - then.middle
+        self._lag.add(step_s, complex(told), complex(moved), abs(np.nan_to_num(swing) + flown))
+        return _Step(step_s, flown, np.nan_to_num(abs(swing)), water + flown, person)
+
+    def _judge(self, index: int, look: Look, camera: Camera) -> Iterator[Episode | Notice]:
+        while sum(step.seconds for step in self._steps) - self._steps[0].seconds >= _WINDOW_S:
+            self._steps.popleft()
+        seconds, flown, swing, *witnesses = np.array(self._steps).T
+        verdicts = {}  # whether it objects, the speed that it sees, and the aircraft's
+        for name, moves in zip(("water", "people"), witnesses, strict=True):
+            known = np.isfinite(moves)
+            if (time_s := seconds[known].sum().real) >= _LEAST_WINDOW_S - 1e-6:
+                moved, way = moves[known].sum(), flown[known].sum()
+                allowed_m = _DRIFT_M_S * time_s + _SCALE * abs(way) + swing[known].sum().real
+                allowed_m += _NOISE_M + camera.fix.rounding_m
+                verdicts[name] = abs(moved) > allowed_m, moved / time_s, way / time_s, time_s
+        objects = bool(verdicts) and all(each[0] for each in verdicts.values())
+        _, speed, way, time_s = verdicts.get("people") or verdicts.get("water") or (0, 0j, 0j, 0)
+        where = f"{Path(look.moment.source).name}, frame {look.moment.frame}"
+        if self._held_s >= _LEAST_WINDOW_S:
+            if verdicts:
+                self._held_speed = abs(speed) * objects
+            if self._held_speed:
+                cause = f"the GPS position is frozen while the picture moves, at {where}"
+                doubt = Doubt(gps_m=self._held_speed * self._held_s)
+                yield from self._raise("frozen", self._held_first, doubt, cause, _FLY_AGAIN)
+        elif objects and "people" in verdicts and time_s >= _WINDOW_S / 2:
+            # If the picture stands still, no heading explains it.
+            factor = way / (way - speed) if abs(way - speed) > 1 else 1 + 0j
+            yield from self._heading(index, look, camera, factor, abs(speed) * _WINDOW_S)
+        elif abs(way) > _FLYING_M_S and time_s >= _WINDOW_S / 2 and abs(speed) < 0.2 * abs(way):
+            yield from self._heading(index, look, camera, 1)
+        if lag := self._lag.estimate():
+            cause = f"the telemetry of {Path(look.moment.source).name} seems out of step with it"
+            remedy = f"add {lag.seconds:+.1f} to --log-offset"
+            yield from self._raise("lag", self._reel_first, Doubt(gps_m=lag.metres), cause, remedy)
+
+    def _heading(
+        self, index: int, look: Look, camera: Camera, factor: complex, off_m: float = 0.0
+    ) -> Iterator[Episode | Notice]:
+        """Takes what offsets on the water must be multiplied by, which is 1 if all is well."""
+        if factor == 1 and not off_m:
+            self._agreed = index + 1
+            yield from self._close(index, "heading")
+            return
+        turn_deg, stretch = abs(math.degrees(cmath.phase(factor))), abs(abs(factor) - 1)
+        cause = (
+            f"the pictures disagree with the telemetry at {Path(look.moment.source).name}, frame "
+            f"{look.moment.frame}: the heading seems off by {turn_deg:.0f}° and the height by "
+            f"{stretch:.0%}, or it is out of step"
+        )
+        remedy = "check the compass, --fov, --takeoff-height and --log-offset"
+        doubt = Doubt(off_m, stretch * camera.height_m, turn_deg)
+        yield from self._raise("heading", min(self._agreed, index), doubt, cause, remedy)
+
+    def _raise(
+        self, key: str, first: int, doubt: Doubt, cause: str, remedy: str
+    ) -> Iterator[Episode | Notice]:
+        episode = self._open.get(key, Episode(key, first, Doubt()))
+        if episode.doubt.worst(doubt) != episode.doubt:
+            doubt = episode.doubt.worst(Doubt(*(_HEADROOM * each for each in doubt)))
+            self._open[key] = episode._replace(doubt=doubt)
+            yield self._open[key]
+            text = f"{cause}, so the errors of those positions are widened; {remedy}"
+            yield Notice(text, f"{key} from {episode.first}")
+
+    def _close(self, index: int, *keys: str) -> Iterator[Episode]:
+        for key in keys:
+            if self._open.pop(key, None):
+                yield Episode(key, index, Doubt())

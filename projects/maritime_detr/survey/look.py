@@ -1,0 +1,67 @@
+"""What a survey learns from one frame. It is all that the survey's record needs to keep."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.detections import Detections
+from ..core.events import minutes_and_seconds
+from .fix import Fix
+from .telemetry.alignment import seconds_between
+
+
+class Moment(NamedTuple):
+    """Which frame something was seen in, and when.
+
+    Attributes:
+        frame: A video's frame, or a photo's place among the flight's photos.
+        time_s: Since the start of the video, or since the flight's first photo.
+        reel: Tells apart the videos and the photos of a flight, whose `time_s` do not compare.
+    """
+
+    source: str
+    frame: int
+    time_s: float | None = None
+    clock: datetime | None = None
+    reel: int = 0
+
+    @property
+    def iso(self) -> str | None:
+        """The time in ISO 8601: a date and time, or else a duration from the video's start."""
+        if self.clock:
+            return self.clock.isoformat(timespec="seconds")
+        return None if self.time_s is None else f"PT{self.time_s:.1f}S"
+
+    def __str__(self) -> str:
+        where = f"{self.source}, frame {self.frame}"
+        timed = self.time_s is not None and not self.clock
+        return f"{where} ({minutes_and_seconds(self.time_s or 0)})" if timed else where
+
+    def since(self, other: "Moment") -> float | None:
+        """Returns the seconds from another moment to this, if they can be compared."""
+        if self.reel == other.reel and self.time_s is not None and other.time_s is not None:
+            return self.time_s - other.time_s
+        return seconds_between(other.clock, self.clock) if self.clock and other.clock else None
+
+
+class Look(NamedTuple):
+    """One frame, without its pixels.
+
+    Attributes:
+        fix: As `Setup.complete` gives it.
+        searched: False for a damaged, dark or foggy frame, whose water does not count as seen.
+        colours: (N, 3), in the middle of each detection's box.
+        shift: How far the picture has moved since the frame before, in pixels, if it shows that.
+        mismatch: What `Crosscheck` made of it.
+    """
+
+    moment: Moment
+    found: Detections
+    fix: Fix | None
+    size_hw: tuple[int, int]
+    pixel_aspect: float = 1.0
+    searched: bool = True
+    colours: np.ndarray | None = None
+    shift: complex | None = None
+    mismatch: complex | None = None

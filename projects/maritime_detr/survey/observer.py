@@ -1,0 +1,61 @@
+"""Takes from a frame's pixels what the survey needs."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..core.detections import Detections
+from ..media.frame import Frame
+from .camera import Camera, why_unplaced
+from .fix import Fix
+from .look import Look, Moment
+from .motion import Crosscheck, Shift
+from .setup import Errors
+
+_CROP_PX, _LEAST_CROP_PX = 128, 48
+
+
+def crop(image: np.ndarray, xyxy: np.ndarray) -> bytes:
+    """Returns an object in its surroundings, as a small JPEG."""
+    side = max(_LEAST_CROP_PX, round(2.5 * (xyxy[2:] - xyxy[:2]).max()))
+    zoom, (x, y) = _CROP_PX / side, (xyxy[:2] + xyxy[2:]) / 2
+    matrix = np.array([[zoom, 0, _CROP_PX / 2 - zoom * x], [0, zoom, _CROP_PX / 2 - zoom * y]])
+    patch = cv2.warpAffine(image, matrix, (_CROP_PX, _CROP_PX), flags=cv2.INTER_CUBIC)
+    return cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def _colours(image: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """Returns the mean colour of the middle of each box."""
+    inset = (xyxy[:, 2:] - xyxy[:, :2]) / 4
+    starts = (xyxy[:, :2] + inset).clip(0, np.subtract(image.shape[1::-1], 1)).astype(int)
+    ends = np.maximum(starts + 1, (xyxy[:, 2:] - inset).round().astype(int))
+    middles = (image[y1:y2, x1:x2] for x1, y1, x2, y2 in np.hstack([starts, ends]).tolist())
+    return np.reshape([cv2.mean(middle)[:3] for middle in middles], (-1, 3)).round()
+
+
+class Observer:
+    """Makes a `Look` of each frame in turn, comparing it with those before."""
+
+    def __init__(self, errors: Errors) -> None:
+        self._shift, self._crosscheck = Shift(), Crosscheck(errors.gps_m)
+
+    def __call__(self, frame: Frame, moment: Moment, found: Detections, fix: Fix | None) -> Look:
+        """Returns the look, with its numbers as short as the record will keep them."""
+        image, (height, width, _) = frame.image, frame.image.shape
+        xyxy, scores = found.xyxy.astype(float).round(2), found.scores.astype(float).round(4)
+        shift, mismatch = self._shift(frame.thumbnail, width), None
+        if fix and not why_unplaced(fix) and not frame.damaged:
+            camera = Camera(fix, (height, width), frame.pixel_aspect)
+            mismatch = self._crosscheck(image, camera, moment.time_s)
+        return Look(
+            moment,
+            replace(found, xyxy=xyxy, scores=scores),
+            fix,
+            (height, width),
+            frame.pixel_aspect,
+            not frame.damaged,
+            _colours(image, xyxy),
+            None if shift is None else complex(np.round(shift, 2)),
+            mismatch,
+        )

@@ -1,0 +1,176 @@
+"""Keeps a survey's folder up to date without holding up the frames."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ...core.events import Loss, Notice
+from ...core.files import GrowingFile, atomic_write
+from ...core.tables import as_csv
+from ...inference.loop import Outcome, Sink
+from ..algorithm import Found, Survey, Surveyed
+from . import RECORD, SIGHTINGS
+from .record import Done, Encoder, read_record
+from .render import Snapshot, render, render_about
+from .rows import SIGHTING_COLUMNS, sighting_rows
+
+_REST = 20  # times as long as the last rewrite took
+_QUIET_S = 2.0  # between rewrites that bring no new contact
+_HEADER = as_csv([SIGHTING_COLUMNS]).encode("utf-8-sig")
+
+
+class Cut(Notice):
+    """A limit on the frames ended the run before the footage."""
+
+
+def _csv(frame: Surveyed) -> bytes:
+    return as_csv(sighting_rows(frame)).encode(errors="replace") if frame.ids else b""
+
+
+class Folder(Sink):
+    """Appends each frame to the record at once, and rewrites the other files in the background.
+
+    A file that cannot be written is told of at once and tried again, and the search goes on.
+
+    Args:
+        about: What `survey.json` says of the flight, the model and the settings.
+        live: An interruption is how this survey is meant to end.
+
+    Attributes:
+        losses: Of this run and those that it resumes, each once.
+        failure: Why the files are not whole, once it is closed.
+    """
+
+    def __init__(self, path: Path, survey: Survey, about: dict[str, Any], live: bool) -> None:
+        self._path, self._survey, self._about, self._live = path, survey, about, live
+        self.losses: dict[Loss, None] = {}
+        self.failure: OSError | None = None
+        self.finished, self.unsearched = False, 0
+        self._notices: dict[str, str] = {}
+        self._record, self._encode = GrowingFile(path / RECORD), Encoder()
+        self._sightings = GrowingFile(path / SIGHTINGS)
+        self._sightings.add(_HEADER)
+        self._news, self._closing = threading.Event(), threading.Event()
+        self._writer = threading.Thread(target=self._keep_writing, daemon=True)
+        self._begun = self._cut = self._told = False
+
+    def replay(self) -> Iterator[object]:
+        """Puts the folder's record through the survey again, and yields all that it held."""
+        size = 0
+        for entry, length in read_record(self._path / RECORD):
+            size += length
+            events: list[object] = [entry]
+            if isinstance(entry, Surveyed):
+                events = self._survey.add(entry.look, lambda row: entry.pictures.get(row, b""))  # noqa: B023
+            for event in events:
+                self._note(event)
+                yield event
+        self._record = GrowingFile(self._path / RECORD, size)
+
+    def _note(self, event: object) -> bool:
+        """Keeps what the files need of an event, and says whether it belongs in the record."""
+        if isinstance(event, Surveyed):
+            self._sightings.add(_csv(event))
+            self.unsearched += not event.look.searched
+        elif isinstance(event, Loss):
+            if event in self.losses:
+                return False
+            self.losses[event] = None
+        elif isinstance(event, Notice):
+            known, self._notices[event.key or event.text] = event.text in self._notices, event.text
+            return not (event.key or known)  # those with a key follow from the frames
+        return isinstance(event, Surveyed | Loss | Done)
+
+    def take(self, event: Any) -> Iterator[Notice]:
+        if isinstance(event, Cut):
+            self._cut = True
+        elif self._note(event):
+            self._record.add(self._encode(event))
+        if isinstance(event, Outcome):
+            stopped = event.interrupted and not self._live
+            self.finished = not (stopped or event.failed or self._cut)
+        elif isinstance(event, Found | Loss):
+            self._news.set()
+        # A run that fails before its first frame leaves no survey behind.
+        if not self._begun and (isinstance(event, Surveyed) or self._ends_well(event)):
+            self._begun = True
+            self.failure = self._write([render_about(self._snapshot())])
+            self._writer.start()
+        if self._begun and isinstance(event, Surveyed | Loss | Done):
+            failure = self._flush() or self.failure
+            if failure and not self._told:
+                cause = f"{failure.filename} cannot be written: {failure.strerror}"
+                yield Notice(f"{cause}; the search goes on, and prints each contact", "disk")
+            self._told |= bool(failure)
+
+    @staticmethod
+    def _ends_well(event: object) -> bool:
+        return isinstance(event, Outcome) and not (event.failed or event.interrupted)
+
+    def _flush(self) -> OSError | None:
+        failure = None
+        for file in self._record, self._sightings:
+            try:
+                file.flush()
+            except OSError as error:
+                failure = error
+        return failure
+
+    def _snapshot(self) -> Snapshot:
+        survey = self._survey
+        return Snapshot(
+            self._about,
+            self.finished,
+            survey.frames,
+            self.unsearched,
+            list(survey.contacts.copy().values()),
+            list(self.losses.copy()),
+            list(self._notices.copy().values()),
+            survey.coverage.origin,
+            survey.coverage.footprints.copy(),
+        )
+
+    def _write(self, files: Iterable[tuple[str, str]]) -> OSError | None:
+        """Writes each that it can, since a viewer may hold one open."""
+        failure = None
+        for name, text in files:
+            try:
+                with atomic_write(self._path / name) as file:
+                    file.write(text.encode(errors="replace"))
+            except OSError as error:
+                failure = error
+        return failure
+
+    def _keep_writing(self) -> None:
+        while not self._closing.is_set():
+            self._news.clear()
+            began = time.thread_time()
+            self.failure = self._write(render(self._snapshot()))
+            if not self._closing.wait(_REST * (time.thread_time() - began)):
+                self._news.wait(_QUIET_S)
+
+    def _revise_sightings(self) -> None:
+        """Writes the sightings again, with the doubts that arose after their frames."""
+        entries = (entry for entry, _ in read_record(self._path / RECORD))
+        with atomic_write(self._path / SIGHTINGS) as file:
+            file.write(_HEADER)
+            for index, frame in enumerate(e for e in entries if isinstance(e, Surveyed)):
+                if frame.ids:
+                    places = self._survey.place(frame.look, index, self._survey.camera(frame.look))
+                    file.write(_csv(frame._replace(positions=places)))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._news.set()
+        if not self._begun:
+            return
+        self._writer.join()
+        if not (failure := self._flush()):
+            self._notices.pop("disk", None)
+        self._record.close()
+        self._sightings.close()
+        self.failure = self._write(render(self._snapshot())) or failure
+        if self._survey.revised and not self.failure:
+            self._revise_sightings()

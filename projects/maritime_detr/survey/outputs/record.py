@@ -1,0 +1,147 @@
+"""The record of a survey: a line of JSON for each frame, loss, notice and finished source."""
+
+import base64
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.detections import Detections
+from ...core.errors import InputError
+from ...core.events import Loss, Notice
+from ..algorithm import Surveyed
+from ..fix import Doubt, Fix, Lens
+from ..look import Look, Moment
+
+_NO_FIX = Fix()
+_DIGITS = {"latitude": 8, "longitude": 8}  # other numbers keep 4
+
+
+class Done(NamedTuple):
+    """A source has been read to its end."""
+
+    source: str
+
+
+Entry = Surveyed | Loss | Notice | Done
+
+
+def _plain(fix: Fix, base: Fix = _NO_FIX) -> dict[str, Any]:
+    """Returns the fields that differ from `base`, in JSON's types."""
+    fields: dict[str, Any] = {}
+    for name, value, usual in zip(Fix._fields, fix, base, strict=True):
+        if name in ("around", "instead"):
+            if value:
+                fields[name] = [_plain(each, fix) for each in value]  # type: ignore[attr-defined]
+        elif value != usual and name not in ("time_s", "clock"):  # the moment has those
+            fields[name] = round(value, _DIGITS.get(name, 4)) if type(value) is float else value
+    return fields
+
+
+def _fix(fields: dict[str, Any], base: Fix = _NO_FIX) -> Fix:
+    fields = dict(fields)
+    others = {name: fields.pop(name, ()) for name in ("around", "instead")}
+    if lens := fields.get("lens"):
+        fields["lens"] = Lens(*lens[:4], tuple(lens[4]))  # type: ignore[call-arg, arg-type]
+    if "doubt" in fields:
+        fields["doubt"] = Doubt(*fields["doubt"])
+    if fields.get("airframe"):
+        fields["airframe"] = tuple(fields["airframe"])
+    fix = base._replace(**fields)
+    nested: dict[str, Any] = {n: tuple(_fix(each, fix) for each in others[n]) for n in others}
+    return fix._replace(**nested)
+
+
+def as_recorded(fix: Fix) -> Fix:
+    """Returns a fix as it will be read back, so that a resumed survey equals an unbroken one."""
+    return _fix(_plain(fix))
+
+
+def _pair(value: complex | None) -> list[float] | None:
+    return None if value is None else [value.real, value.imag]
+
+
+class Encoder:
+    """Writes entries as lines. The model's classes are named in the first frame's alone."""
+
+    def __init__(self) -> None:
+        self._classes: tuple[str, ...] | None = None
+
+    def __call__(self, entry: Entry) -> bytes:
+        """Returns an entry's line."""
+        if isinstance(entry, Surveyed):
+            line = self._frame(entry)
+        elif isinstance(entry, Done):
+            line = {"done": entry.source}
+        else:
+            line = {"loss" if isinstance(entry, Loss) else "notice": asdict(entry)}
+        return json.dumps(line, separators=(",", ":")).encode() + b"\n"
+
+    def _frame(self, entry: Surveyed) -> dict[str, Any]:
+        look, found = entry.look, entry.look.found
+        line = look.moment._asdict() | {
+            "clock": look.moment.clock and look.moment.clock.isoformat(),
+            "searched": look.searched,
+            "size_hw": look.size_hw,
+            "pose": look.fix and _plain(look.fix),
+        }
+        optional = {
+            "pixel_aspect": look.pixel_aspect != 1 and look.pixel_aspect,
+            "shift": _pair(look.shift),
+            "mismatch": _pair(look.mismatch),
+            "classes": found.class_names != self._classes and found.class_names,
+            "saturated": found.saturated,
+            "contacts": entry.ids,
+            "labels": found.labels.tolist(),
+            "scores": found.scores.tolist(),
+            "xyxy": found.xyxy.tolist(),
+            "colours": look.colours is not None and look.colours.astype(int).tolist(),
+            "pictures": {row: base64.b64encode(p).decode() for row, p in entry.pictures.items()},
+        }
+        self._classes = found.class_names
+        return line | {name: value for name, value in optional.items() if value}
+
+
+def _frame(line: dict[str, Any], classes: tuple[str, ...]) -> Surveyed:
+    clock = line["clock"] and datetime.fromisoformat(line["clock"])
+    xyxy, scores = np.reshape(line.get("xyxy", []), (-1, 4)), np.array(line.get("scores", []))
+    labels = np.array(line.get("labels", []), int)
+    shift, mismatch = (line.get(name) and complex(*line[name]) for name in ("shift", "mismatch"))
+    look = Look(
+        Moment(line["source"], line["frame"], line["time_s"], clock, line["reel"]),
+        Detections(xyxy, scores, labels, classes, line.get("saturated", False)),
+        None if line["pose"] is None else _fix(line["pose"]),
+        tuple(line["size_hw"]),
+        line.get("pixel_aspect", 1.0),
+        line["searched"],
+        np.array(line["colours"], float) if "colours" in line else None,
+        shift,
+        mismatch,
+    )
+    pictures = {int(row): base64.b64decode(p) for row, p in line.get("pictures", {}).items()}
+    return Surveyed(look, line.get("contacts", []), [], pictures)
+
+
+def read_record(path: Path) -> Iterator[tuple[Entry, int]]:
+    """Yields each entry, without positions, and its line's length. A cut last line is left out."""
+    classes: tuple[str, ...] = ()
+    entry: Entry
+    with path.open("rb") as file:
+        for number, text in enumerate(file, 1):
+            if not text.endswith(b"\n"):
+                return
+            try:
+                line = json.loads(text)
+                if "frame" in line:
+                    entry = _frame(line, classes := tuple(line.get("classes", classes)))
+                elif "done" in line:
+                    entry = Done(line["done"])
+                else:
+                    entry = Loss(**line["loss"]) if "loss" in line else Notice(**line["notice"])
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{path} is damaged at line {number}; survey anew") from error
+            yield entry, len(text)

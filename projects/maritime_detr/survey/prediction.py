@@ -1,0 +1,96 @@
+"""Guesses how the camera has moved the picture since the frame before, and how well that is known."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .camera import Camera
+from .look import Look
+from .position import error_between
+
+_MOST_BLIND_S = 3.0  # over a longer gap, only telemetry or overlap can say how the camera moved
+_DRIFT_M_S = 0.5  # of things that float, over the ground
+_WAVES_M_S = 0.8  # of the water's pattern, past things that float
+_MEMORY = 0.7  # the weight of a guess's earlier errors against its latest
+
+
+class Guess(NamedTuple):
+    """Where the tracks may be now. The errors are shared by all, and are standard deviations.
+
+    Attributes:
+        kind: What it is from: "picture", "telemetry" or "coasting".
+        twist: Of the turn in radians, and of the zoom as a share.
+    """
+
+    kind: str
+    at: np.ndarray
+    shift_px: float
+    twist: float
+
+
+class Predictor:
+    """Call `guesses` for each frame, and `learn` once its detections are paired."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Look, Camera | None, np.ndarray | None] | None = None
+        self._step_s, self._speed = 1.0, 0j  # of the whole picture, in pixels a second
+        self._errors_px: dict[str, float] = {}  # how far each kind of guess has lately been off
+
+    def step_s(self, look: Look) -> float | None:
+        """Returns the time since the frame before, if that is known."""
+        return self._last and look.moment.since(self._last[0].moment)
+
+    def guesses(
+        self,
+        look: Look,
+        camera: Camera | None,
+        effects: np.ndarray | None,
+        at: np.ndarray,
+        sizes: np.ndarray,
+    ) -> list[Guess]:
+        """Returns the guesses for points of the frame before, the surest first. There may be none."""
+        step_s, last, self._last = self.step_s(look), self._last, (look, camera, effects)
+        if not (last and len(at)):
+            self._speed = 0j
+            self._errors_px.pop("coasting", None)
+            return []
+        before, then, its_effects = last
+        width, shift = look.size_hw[1], look.shift
+        soon = step_s is not None and 0 <= step_s <= _MOST_BLIND_S
+        soon &= before.size_hw == look.size_hw and before.moment.reel == look.moment.reel
+        self._step_s = step_s = _MOST_BLIND_S if step_s is None else max(abs(step_s), 1e-3)
+        metre, twist = float(np.median(sizes)), min(0.3, 0.005 + 0.3 * step_s)
+        guesses, carried = [], at
+        if camera and then and effects is not None and its_effects is not None:
+            points = np.append(at, [at.mean(), then.middle])
+            moved = np.nan_to_num(then.carry(points, camera), nan=1e6)
+            metre, twist = float(np.nan_to_num(camera.scale(points[-2:-1])[0][0])), twist / 3
+            error_m = math.hypot(error_between(its_effects, effects, step_s), _DRIFT_M_S * step_s)
+            error_px = math.hypot(error_m * metre, 0.05 * abs(moved[-1] - points[-1]))
+            guesses.append(Guess("telemetry", moved[:-2], error_px, twist))
+            carried = moved[:-2] - (moved[-1] - points[-1])  # the turn and perspective alone
+        # Unrelated pictures with a horizon, a vignette or an overlay seem not to have moved.
+        if shift is not None and (soon or abs(shift) > 0.02 * width):
+            error_px = math.hypot(0.001 * width, _WAVES_M_S * step_s * metre, 0.1 * abs(shift))
+            guesses.append(Guess("picture", carried + shift, error_px, min(twist, 0.06)))
+        guesses = [g._replace(shift_px=max(g.shift_px, self._learnt_px(g.kind))) for g in guesses]
+        guesses.sort(key=lambda guess: guess.shift_px)
+        if soon:  # it comes last, since it alone rests on no measurement
+            usual_px = width * min(0.1, 0.02 + 0.1 * step_s)
+            self._errors_px.setdefault("coasting", usual_px)
+            error_px = max(0.1 * usual_px, self._learnt_px("coasting"))
+            guesses.append(Guess("coasting", at + self._speed * step_s, error_px, twist))
+        return guesses
+
+    def _learnt_px(self, kind: str) -> float:
+        return self._errors_px.get(kind, 0.0)
+
+    def learn(self, guesses: list[Guess], at: np.ndarray, rows: np.ndarray, now: np.ndarray) -> None:
+        """Takes where some of the points turned out to be."""
+        if len(rows):
+            self._speed = complex(np.mean(now - at[rows])) / self._step_s
+            for guess in guesses:
+                error_px = min(abs(np.mean(now - guess.at[rows])), 1e4)
+                square = _MEMORY * self._learnt_px(guess.kind) ** 2 + (1 - _MEMORY) * error_px**2
+                self._errors_px[guess.kind] = math.sqrt(square)

@@ -1,0 +1,142 @@
+"""Lays tracks on detections, where their boxes need not overlap.
+
+The camera moves all objects alike, and far more than they move themselves. So this looks for the
+one shift, turn, zoom and shear that corrects a guess for most of them. Points are x + iy.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from .prediction import Guess
+
+_REWARD = 4.5  # for a pair; it is spent at three standard deviations
+_VOTERS, _TARGETS = 16, 48
+_SHEAR = 0.3  # as a share of a guess's twist
+_FORMATION = 5  # so many pairs show how still the objects keep among themselves
+
+
+class Fit(NamedTuple):
+    """Where each track should be, as the guess and the other tracks show it.
+
+    Attributes:
+        shared: The standard deviation of that, in pixels.
+        spread: The same, with the track's own motion.
+        pairs: How many tracks it lays on detections.
+        trusted: False if a surer guess says otherwise, and too few pairs outweigh that.
+    """
+
+    at: np.ndarray
+    shared: np.ndarray
+    spread: np.ndarray
+    pairs: int = 0
+    trusted: bool = True
+
+
+def centres(xyxy: np.ndarray) -> np.ndarray:
+    """Returns the centres of (N, 4) boxes, as x + iy."""
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ [1, 1j]
+
+
+def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rows and columns of the one-to-one pairs with the most gain, which is positive."""
+    rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
+    paired = gains[rows, columns] > 0
+    return rows[paired], columns[paired]
+
+
+def _gains(at: np.ndarray, spread: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """Returns (..., tracks, detections)."""
+    return (_REWARD - (abs(at[..., None] - seen) / spread[..., None]) ** 2 / 2) * alike
+
+
+def register(
+    guesses: Sequence[Guess], own: np.ndarray, live: np.ndarray, seen: np.ndarray, alike: np.ndarray
+) -> Fit:
+    """Corrects the first guess, or a later one if that explains more.
+
+    Args:
+        own: How far each track may have moved by itself, as a standard deviation.
+        live: Which tracks were in the frame before. Only those have a say.
+        alike: (tracks, detections): which may be paired at all.
+    """
+    alike = alike & live[:, None]
+    most = min(alike.any(0).sum(), alike.any(1).sum())
+    best = _fit(guesses[0], own, seen, alike)
+    for guess in guesses[1:]:
+        if best.pairs < 0.8 * most and (fit := _fit(guess, own, seen, alike)).pairs > best.pairs:
+            best = fit._replace(trusted=fit.pairs > 1)
+    return best
+
+
+def _vote(
+    guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, complex]:
+    """Returns the pairs under the shift that convinces most, and that shift.
+
+    Each pair of a track and a detection proposes one. A far one must convince several.
+    """
+    none = np.zeros(0, int), np.zeros(0, int), 0j
+    voters, at = np.flatnonzero(alike.any(1)), guess.at
+    if not len(voters):
+        return none
+    if len(voters) > _VOTERS:  # a patch of them, and the detections around it, stand for all
+        voters = voters[np.argsort(abs(at[voters] - np.median(seen)))[:_VOTERS]]
+    near = np.argsort(abs(at[voters, None] - seen).min(0))[:_TARGETS]
+    among = alike[np.ix_(voters, near)]
+    anchors, targets = np.nonzero(among)
+    if not len(anchors):
+        return none
+    anchors = voters[anchors]
+    shifts = seen[near[targets]] - at[anchors]
+    costs = 3 * np.log1p((abs(shifts) / np.hypot(guess.shift_px, own[anchors])) ** 2 / 4)
+    cheapest = np.argsort(costs)[: 4 * _VOTERS]
+    anchors, shifts, costs = anchors[cheapest], shifts[cheapest], costs[cheapest]
+    spreads = np.hypot(own[voters], guess.twist * abs(at[voters] - at[anchors, None]))
+    votes = _gains(at[voters] + shifts[:, None], spreads, seen[near], among).clip(0)
+    support = np.minimum(votes.max(1).sum(1), votes.max(2).sum(1)) - costs
+    if support[best := support.argmax()] <= 0:
+        return none
+    spread = np.hypot(own, guess.twist * abs(at - at[anchors[best]]))
+    return *assign(_gains(at + shifts[best], spread, seen, alike)), shifts[best]
+
+
+def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> Fit:
+    rows, columns, shift = _vote(guess, own, seen, alike)
+    if len(rows) > 1:  # several that agree outweigh the guess
+        guess = guess._replace(shift_px=max(guess.shift_px, abs(shift)))
+    fit = _corrected(guess, own, rows, seen[columns])
+    if len(rows) > 1:
+        better = assign(_gains(fit.at, 1.3 * fit.spread, seen, alike))
+        if len(better[0]) and not all(map(np.array_equal, better, (rows, columns))):
+            fit = _corrected(guess, own, rows := better[0], seen[columns := better[1]])
+    if len(rows) >= _FORMATION:
+        # Each coordinate of a miss is normal, so the median miss is 1.18 standard deviations.
+        usual = np.median(abs(fit.at[rows] - seen[columns]) / fit.spread[rows]) / 1.18
+        if (share := max(0.15, 1.5 * usual, 2 / len(rows))) < 1 and guess.kind == "telemetry":
+            own = np.where(alike.any(1), share * own, own)
+            fit = _corrected(guess, own, rows, seen[columns])
+    return fit
+
+
+def _corrected(guess: Guess, own: np.ndarray, rows: np.ndarray, seen: np.ndarray) -> Fit:
+    """Fits the correction to the pairs. No track's own pair has a say in where it should be."""
+    at = guess.at
+    arms = at - (at[rows].mean() if len(rows) else at)
+    priors = guess.shift_px, guess.twist, _SHEAR * guess.twist
+    terms = np.column_stack([np.ones(len(at)), arms, arms.conj()]) * priors
+    paired, misses = terms[rows], seen - at[rows]
+    variances = own[rows] ** 2
+    for _ in range(3 if len(rows) > 2 else 1):  # each round discounts the last one's outliers
+        weights = 1 / variances
+        covariance = np.linalg.inv(np.eye(3) + (paired.conj().T * weights) @ paired)
+        correction = terms @ (covariance @ (paired.conj().T @ (weights * misses)))
+        left = misses - correction[rows]
+        variances = np.maximum(own[rows] ** 2, abs(left) ** 2 / 4)
+    shared = ((terms @ covariance) * terms.conj()).sum(1).real
+    leverage = (shared[rows] * weights).clip(max=1 - 1e-9)
+    correction[rows] = misses - left / (1 - leverage)
+    shared[rows] /= 1 - leverage
+    return Fit(at + correction, np.sqrt(shared), np.sqrt(shared + own**2), len(rows))

@@ -1,0 +1,85 @@
+"""Decides whether a folder may take a survey, and where an earlier one left off."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import read_json
+from ..media.frame import Source
+from .algorithm import Surveyed
+from .look import Moment
+from .outputs import ABOUT, FORMAT_VERSION, RECORD, SIGHTINGS, VIEWS
+from .outputs.record import Done
+
+
+def continues(out: Path, about: dict[str, Any], resume: bool) -> bool:
+    """Whether there is a record to go on from. It refuses to mix two surveys, or to replace one."""
+    if not any((out / name).exists() for name in (ABOUT, RECORD, SIGHTINGS, *VIEWS)):
+        return False
+    if not (out / ABOUT).exists():
+        why = ", which has no record of its frames to resume from" * resume
+        raise InputError(f"{out} holds a survey already{why}; choose another --out")
+    if not resume:
+        raise InputError(f"{out} holds a survey already; give --resume, or choose another --out")
+    then, now = read_json(out / ABOUT), json.loads(json.dumps(about))
+    try:
+        if then["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{out} has a newer survey format; upgrade maritime-detr")
+        before, after = (
+            {"model": each["model"]["sha256"], "score_thr": each["score_thr"], **each["settings"]}
+            for each in (then, now)
+        )
+        if set(before["telemetry"]) <= set(after["telemetry"]):  # more footage may bring its log
+            before["telemetry"] = after["telemetry"]
+        gone = then["sources"].items() - now["sources"].items()
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{out / ABOUT} is damaged, or is not a survey's") from error
+    remedy = "resume it as it was begun, or choose another --out"
+    for name, value in before.items():
+        if value != after.get(name):
+            was = f" ({then['model']['name']})" if name == "model" else f" ({value})"
+            raise InputError(f"{out} was surveyed with another {name}{was}; {remedy}")
+    if gone:
+        raise InputError(f"{out} is a survey of {min(gone)[0]}, now changed or not named; {remedy}")
+    if then["frames"] and not (out / RECORD).exists():
+        raise InputError(f"{out / RECORD} is missing, so it cannot resume; choose another --out")
+    return (out / RECORD).exists()
+
+
+class Bookmark:
+    """Where a record ends.
+
+    The last good frame is read again, with any after it, so that the frames to come have a
+    picture to be compared with. They are not recorded twice.
+
+    Attributes:
+        reels: The highest reel so far. A stream that is taken up again starts another.
+    """
+
+    def __init__(self, events: Iterable[object] = ()) -> None:
+        self._done: set[str] = set()
+        self._last: dict[str, int] = {}  # each source's last frame
+        self._good: dict[str, int] = {}  # and its last that was searched
+        self._latest: Moment | None = None
+        for event in events:
+            if isinstance(event, Done):
+                self._done.add(event.source)
+            elif isinstance(event, Surveyed):
+                self._latest = moment = event.look.moment
+                self._last[moment.source] = moment.frame
+                if event.look.searched:
+                    self._good[moment.source] = moment.frame
+        self.reels = self._latest.reel if self._latest else 0
+
+    def left(self, sources: Sequence[Source]) -> dict[Source, int]:
+        """Returns the sources that are still to be read, each with its first frame."""
+        latest = self._latest and self._latest.source
+        undone = [s for s in sources if str(s) not in self._done or s.kind == "stream"]
+        again = [s for s in sources if undone and str(s) == latest and not s.moves]
+        return {s: self._good.get(str(s), 0) * (s.kind == "video") for s in [*again, *undone]}
+
+    def has(self, source: Source, number: int) -> bool:
+        """Whether a frame is in the record already."""
+        return source.kind != "stream" and number <= self._last.get(str(source), -1)

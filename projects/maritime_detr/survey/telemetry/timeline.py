@@ -1,0 +1,176 @@
+"""Telemetry at any moment between its records."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from ..fix import Fix, time_of
+from ..geometry import angles_of
+
+STALE_S = 2.0
+"""A record from further off in time says nothing about a frame."""
+
+REPEATED_S = 1.5
+"""A slow sensor's reading is written again for up to so long, until there is a new one."""
+
+_BETWEEN_RECORDS = 0.4  # of the time between them counts as an error of timing
+_ANGLES = ("yaw_deg", "pitch_deg", "roll_deg")
+
+
+class _Series:
+    """The records that state one thing."""
+
+    def __init__(self, times: Sequence[float], values: Sequence[Any]) -> None:
+        self.times: list[float] = []
+        self.values: list[Any] = []
+        runs = [
+            (value, [time_s for time_s, _ in run])
+            for value, run in groupby(zip(times, values, strict=True), lambda pair: pair[1])
+        ]
+        for index, (value, run) in enumerate(runs, 1):
+            repeated = index < len(runs) and runs[index][1][0] - run[0] <= REPEATED_S
+            for time_s in run[:1] if repeated else run:
+                if not self.times or time_s > self.times[-1]:
+                    self.times.append(time_s)
+                    self.values.append(value)
+
+    def _sides(self, time_s: float) -> tuple[int, int]:
+        """Returns the records to interpolate between, or the nearest twice if there are not two."""
+        after = bisect_left(self.times, time_s)
+        before, after = max(after - 1, 0), min(after, len(self.times) - 1)
+        if self.times[after] - self.times[before] > 2 * STALE_S:
+            before = after = min(before, after, key=lambda i: abs(self.times[i] - time_s))
+        return before, after
+
+    def clamp(self, time_s: float) -> float:
+        """Returns the time itself if it lies between two records, and else the nearest record's."""
+        before, after = self._sides(time_s)
+        return min(max(time_s, self.times[before]), self.times[after])
+
+    def nearest(self, time_s: float) -> tuple[float, Any]:
+        """Returns how far ahead the nearest record is, and its value."""
+        index = min(self._sides(time_s), key=lambda i: abs(self.times[i] - time_s))
+        return self.times[index] - time_s, self.values[index]
+
+    def is_fresh(self, time_s: float) -> bool:
+        return bool(self.times) and abs(self.nearest(time_s)[0]) <= STALE_S
+
+    def vagueness_s(self, time_s: float) -> float:
+        """Returns the error of timing that the records' spacing amounts to."""
+        before, after = self._sides(time_s)
+        held_s = abs(self.clamp(time_s) - time_s)
+        before = max(0, min(before, after - 1))
+        after = min(before + 1, len(self.times) - 1)
+        return _BETWEEN_RECORDS * min(self.times[after] - self.times[before], 2 * STALE_S) + held_s
+
+    def between(self, time_s: float) -> tuple[Any, Any, float]:
+        """Returns the values on each side, and how far the time is from one to the other."""
+        before, after = self._sides(time_s)
+        span_s = self.times[after] - self.times[before]
+        share = (time_s - self.times[before]) / span_s if span_s else 0
+        return self.values[before], self.values[after], share
+
+    def value(self, time_s: float, wraps: bool = False) -> float:
+        first, last, share = self.between(time_s)
+        return first + share * (math.remainder(last - first, 360) if wraps else last - first)
+
+
+class _Attitudes:
+    """Interpolates attitudes as rotations, since two sets of angles may be one attitude."""
+
+    def __init__(self, series: _Series) -> None:
+        self.series, times = series, series.times
+        turns = Rotation.from_euler("ZYX", series.values * (1 if times[1:] else 2), degrees=True)
+        self._slerp = Slerp(times if times[1:] else [times[0], times[0] + 1], turns)
+
+    def at(self, times: Sequence[float]) -> list[tuple[float, float, float]]:
+        return [*map(angles_of, self._slerp([*map(self.series.clamp, times)]).as_matrix())]
+
+
+class Timeline:
+    """The records of one file, each field interpolated between those that state it."""
+
+    def __init__(self, fixes: Sequence[Fix]) -> None:
+        def series(*names: str) -> _Series:
+            stated = [fix for fix in fixes if getattr(fix, names[0]) is not None]
+            columns = [[getattr(fix, name) for fix in stated] for name in names]
+            values = list(zip(*columns, strict=True)) if names[1:] else columns[0]
+            return _Series([*map(time_of, stated)], values)
+
+        self.start_s, self.end_s = time_of(fixes[0]), time_of(fixes[-1])
+        self._records = _Series([*map(time_of, fixes)], fixes)
+        self._places = series("latitude", "longitude", "rounding_m", "doubt")
+        self._lenses = series("fov_deg", "focal_mm")
+        self._numbers = {name: series(name) for name in ("height_m", *_ANGLES)}
+        self._airframe = _Attitudes(each) if (each := series("airframe")).times else None
+        self._camera = None
+        angles = [self._numbers[name] for name in _ANGLES]
+        if angles[0].times and angles[1].times:
+            # Where each angle has rows of its own, the others are filled in first.
+            times = [time_of(f) for f in fixes if any(getattr(f, n) is not None for n in _ANGLES)]
+            columns = (self._column(fixes, name, times) for name in _ANGLES)
+            self._camera = _Attitudes(_Series(times, list(zip(*columns, strict=True))))
+
+    @staticmethod
+    def _column(fixes: Sequence[Fix], name: str, times: list[float]) -> list[float]:
+        stated = [(time_of(f), getattr(f, name)) for f in fixes if getattr(f, name) is not None]
+        when, angles = np.transpose(stated or [(0, 0)])
+        return np.interp(times, when, np.unwrap(angles, period=360)).tolist()
+
+    def place_at(self, time_s: float) -> Fix | None:
+        """Returns the position alone, quickly, or None if it is stale."""
+        return Fix(**self._place(time_s)) if self._places.is_fresh(time_s) else None
+
+    def _place(self, time_s: float) -> dict[str, Any]:
+        first, last, share = self._places.between(time_s)
+        east = first[1] + share * math.remainder(last[1] - first[1], 360)
+        return {
+            "latitude": first[0] + share * (last[0] - first[0]),
+            "longitude": math.remainder(east, 360),
+            "rounding_m": first[2],
+            "doubt": first[3].worst(last[3]),
+        }
+
+    def at(self, time_s: float, sync_s: float = 0.0, others_s: Sequence[float] = ()) -> Fix | None:
+        """Returns the fix at a time, without the fields that are stale; or None if all are.
+
+        Args:
+            sync_s: The standard deviation of that time. With the records' spacing, it gives the
+                fix's `around`.
+            others_s: Other times that may be the true one, for the fix's `instead`.
+        """
+        if not self._records.is_fresh(time_s):
+            return None
+        fresh = {name: each for name, each in self._numbers.items() if each.is_fresh(time_s)}
+        camera = self._camera if "yaw_deg" in fresh and "pitch_deg" in fresh else None
+        airframe = self._airframe
+        airframe = airframe if airframe and airframe.series.is_fresh(time_s) else None
+        placed = self._places.is_fresh(time_s)
+        moving = [self._places] * placed + [each.series for each in (camera, airframe) if each]
+        sync_s = math.hypot(sync_s, max((each.vagueness_s(time_s) for each in moving), default=0))
+        times = [time_s, time_s - 2 * sync_s, time_s + 2 * sync_s, *others_s]
+        fields: list[dict[str, Any]] = [self._place(t) if placed else {} for t in times]
+        for name, series in fresh.items():
+            if name == "height_m" or not camera:
+                for each, when in zip(fields, times, strict=True):
+                    each[name] = series.value(when, wraps=name != "height_m")
+        for each, angles in zip(fields, camera.at(times) if camera else (), strict=False):
+            each.update(zip(_ANGLES, angles, strict=True))
+        for each, angles in zip(fields, airframe.at(times) if airframe else (), strict=False):
+            each["airframe"] = angles
+        fix, *others = map(self._record_with, times, fields)
+        return fix._replace(around=tuple(others[:2]), instead=tuple(others[2:]))
+
+    def _record_with(self, time_s: float, fields: dict[str, Any]) -> Fix:
+        """Returns the nearest record, for what is not interpolated, with these fields."""
+        ahead_s, record = self._records.nearest(time_s)
+        if record.fov_deg is None and self._lenses.is_fresh(time_s):
+            fields["fov_deg"], fields["focal_mm"] = self._lenses.nearest(time_s)[1]
+        clock = record.clock and record.clock - timedelta(seconds=ahead_s)
+        return record._replace(time_s=time_s, clock=clock, **fields)
