@@ -1,15 +1,17 @@
-"""Gives the frames of many sources in order, decoding ahead while the network runs."""
+"""Yields the frames of many sources in order, decoding ahead while the network runs."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, suppress
 
-from ..core.errors import InputError
-from ..core.images import is_stack, open_header, read_image
-from .sources import Source
-from .video import Frame, read_video
+from ..core.defaults import RECONNECT_S
+from ..core.events import Loss
+from ..core.images import UnreadableImage, is_stack, open_header, read_photo
+from .frame import Event, Finished, Frame, Source
+from .live import LiveStream
+from .video_reader import read_video
 
 WAITING_BYTES = 2**28
 """The most that waits to be searched, and again to be drawn, unless one frame is more."""
@@ -17,64 +19,97 @@ WAITING_BYTES = 2**28
 _AHEAD = 4  # files
 
 
-def _decoded_bytes(source: Source) -> int:
-    """Of a photo, by its header; otherwise 0."""
-    with suppress(OSError, InputError):
-        if not source.moves:
-            with open_header(source.origin) as image:
-                return 3 * image.width * image.height
+def _waiting_bytes(source: Source) -> int:
+    """Returns a photo's decoded size. A video's decoder counts as half of what may wait."""
+    if source.moves:
+        return WAITING_BYTES // 2
+    with suppress(OSError, UnreadableImage), open_header(source.origin) as image:
+        return 3 * image.width * image.height
     return 0
 
 
-def _frames_of(source: Source) -> Iterator[Frame]:
-    if source.moves:
-        yield from read_video(source.origin)
-        return
-    yield Frame(read_image(source.origin))
-    if is_stack(source.origin):
-        raise InputError(f"{source} holds several pictures, and only the first was read")
+def _read_photo(source: Source) -> Generator[Event, None, None]:
+    try:
+        image, fault = read_photo(source.origin)
+    except UnreadableImage as error:
+        yield Loss(str(source), error.cause)
+    else:
+        yield Frame(image, source, damaged=bool(fault))
+        if fault:
+            yield Loss(str(source), f"{fault}, so part of its picture is wrong or missing")
+        if is_stack(source.origin):
+            cause = "only the first was read; save each as a file of its own"
+            yield Loss(f"each further picture in {source}", cause)
+    yield Finished(source)
+
+
+class _Prefetched:
+    """Makes a file's first event at once, and each other while the last is in use."""
+
+    def __init__(self, events: Iterator[Event], pool: ThreadPoolExecutor, size: int) -> None:
+        self._events, self._pool, self.size = events, pool, size
+        self._coming = pool.submit(next, events)
+
+    def __iter__(self) -> Iterator[Event]:
+        while not isinstance(event := self._coming.result(), Finished):
+            self._coming = self._pool.submit(next, self._events)
+            yield event
+        self.close()
+        yield event
+
+    def close(self) -> None:
+        """Closes the file. No thread may be reading it."""
+        if isinstance(self._events, Generator):
+            self._events.close()
 
 
 def feed(
     sources: Sequence[Source],
-    connect: Callable[[str], Iterable[Frame]],
-    notify: Callable[[str], None],
-    skipped: list[Source],
-) -> Generator[tuple[Source, Iterator[Frame]], None, None]:
-    """Each source with its frames.
+    max_frames: int | None = None,
+    reconnect_s: float = RECONNECT_S,
+    start: Mapping[Source, int] | None = None,
+    streams: list[LiveStream] | None = None,
+) -> Generator[Event, None, None]:
+    """Yields each source's frames, losses and notices, and then its `Finished`.
 
-    A file that cannot be read, or not to its end, is told to `notify` and added to `skipped`.
+    Args:
+        max_frames: The most of each video or stream.
+        reconnect_s: How long a stream may be gone.
+        start: The first frame number that is wanted of a file, for resuming. Frames are numbered
+            and flagged as in a full read, and earlier losses may be told again.
+        streams: Each stream is added to it, so that its `summary` can be read after an interrupt.
     """
+    queue: deque[_Prefetched] = deque()
+    pool, stop = ThreadPoolExecutor(_AHEAD, "decode"), threading.Event()
 
-    def prefetched(source: Source) -> Iterator[Frame]:
-        """The first is decoded at once, and each other while the last is in use."""
-        frames = _frames_of(source)
-        coming = [pool.submit(next, frames, None)]
+    def drain(keep: int) -> Iterator[Event]:
+        """Yields from the oldest files until there is room. `keep` of them always wait."""
+        while len(queue) > keep and (
+            not keep or len(queue) >= _AHEAD or sum(file.size for file in queue) > WAITING_BYTES
+        ):
+            yield from queue[0]
+            queue.popleft()
 
-        def following() -> Iterator[Frame]:
-            try:
-                while frame := coming.pop().result():
-                    coming.append(pool.submit(next, frames, None))
-                    yield frame
-            except InputError as error:
-                notify(f"skipped: {error}")
-                skipped.append(source)
-
-        return following()
-
-    queue: deque[tuple[Source, Iterator[Frame], int]] = deque()
-    with ThreadPoolExecutor(_AHEAD) as pool:
+    try:
         for source in sources:
-            frames = (
-                prefetched(source)
-                if isinstance(source.origin, Path)
-                else iter(connect(source.origin))
-            )
-            queue.append((source, frames, _decoded_bytes(source)))
-            # One always waits behind the one that is in use.
-            while len(queue) > 1 and (
-                len(queue) >= _AHEAD or sum(size for *_, size in queue) > WAITING_BYTES
-            ):
-                yield queue.popleft()[:2]
-        while queue:
-            yield queue.popleft()[:2]
+            if source.kind == "stream":
+                yield from drain(keep=0)
+                stream = LiveStream(source, reconnect_s, max_frames)
+                if streams is not None:
+                    streams.append(stream)
+                with closing(iter(stream)) as live:
+                    yield from live
+                continue
+            first = (start or {}).get(source, 0)
+            if source.moves:
+                events = read_video(source, max_frames, first, stop)
+            else:
+                events = iter([Finished(source)]) if first else _read_photo(source)
+            queue.append(_Prefetched(events, pool, _waiting_bytes(source)))
+            yield from drain(keep=1)
+        yield from drain(keep=0)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        for file in queue:
+            file.close()

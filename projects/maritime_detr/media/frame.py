@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.addresses import without_secrets
+from ..core.events import Loss, Notice
 
 DEFAULT_RATE = Fraction(25)
 
@@ -66,3 +67,7 @@ class Finished(NamedTuple):
 
     source: Source
     whole: bool = True
+
+
+Event = Frame | Loss | Notice | Finished
+"""What reading a source yields."""

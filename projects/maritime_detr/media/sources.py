@@ -1,105 +1,150 @@
-"""Expands what the user named into images, videos and streams, each with an output of its own."""
+"""Expands the names that the user gave into photos, videos and streams."""
 
 import os
 import re
-import warnings
-from collections import defaultdict
+import stat
 from collections.abc import Iterable, Iterator
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from ..core.addresses import is_address, without_secrets
 from ..core.errors import InputError, some_of
+from ..core.events import Loss, Notice
 from ..core.images import IMAGE_SUFFIXES, files_under, is_drawing
-from .live import is_address, without_secrets
+from .frame import Source
 from .video import VIDEO_SUFFIXES
 
 _READ = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_JPEG = {".jpg", ".jpeg", ".jfif"}
+_RAW = ".dng .raw .arw .sr2 .cr2 .cr3 .crw .nef .nrw .orf .raf .rw2 .pef .srw .gpr .3fr .iiq .x3f"
+_HEIC = ".heic .heif .hif"
+_TWINS = {*_RAW.split(), *_HEIC.split()}  # a camera writes these beside a JPEG of the same picture
+_REASONS = {
+    _RAW: "raw photos are not read; export it as a JPEG or TIFF",
+    _HEIC: "HEIC photos are not read; export it as a JPEG",
+    ".avif .jxl .jp2 .j2k .gif .exr .hdr .psd .tga .pgm .ppm .pnm .mpo .ntf .nitf": (
+        "pictures of its format are not read; export it as a JPEG or PNG"
+    ),
+    ".insv .insp .360 .osv": "360° footage is not read; export a flat view as an MP4 or JPEG",
+    ".seq .csq .fff .ats .ravi .tmc": (
+        "radiometric recordings are not read; export it as an MP4 or TIFF with the camera's program"
+    ),
+    ".braw .r3d .crm .ari .dav .ogv .vob .rm .rmvb .dv .y4m .yuv .mjpg .mjpeg .ivf": (
+        "videos of its format are not read; convert it to MP4"
+    ),
+}
+_UNREAD = {suffix: why for suffixes, why in _REASONS.items() for suffix in suffixes.split()}
 # Labels, logs and a camera's own previews. Anything else may be footage, and is named.
 _NOT_FOOTAGE = {
     *(".txt", ".json", ".xml", ".yaml", ".yml", ".names", ".labels", ".cache"),
-    *(".srt", ".csv", ".tsv", ".log", ".xmp", ".mrk", ".bin", ".nav", ".obs", ".rtk"),
+    *(".srt", ".csv", ".tsv", ".log", ".tlog", ".xmp", ".mrk", ".bin", ".nav", ".obs", ".rtk"),
     *(".lrf", ".lrv", ".thm", ".scr"),
-    *("", ".md", ".db", ".ini", ".html", ".geojson", ".kml", ".gpx"),
+    *("", ".md", ".db", ".ini", ".html", ".geojson", ".kml", ".gpx", ".jsonl", ".lock"),
 }
-_KNOWN = _READ | _NOT_FOOTAGE
-_OF_A_STREAM = re.compile(r"stream(_\d+)?\.mp4")
 
 
-class Source(NamedTuple):
-    """A file's path or a stream's address, and the path for its drawing."""
-
-    origin: Path | str
-    output: Path
-
-    @property
-    def moves(self) -> bool:
-        """Whether it is a video or a stream."""
-        return _moves(self.origin)
-
-    def __str__(self) -> str:
-        return without_secrets(self.origin) if isinstance(self.origin, str) else str(self.origin)
+def _natural_order(path: Path) -> list[list[str | int]]:
+    """Returns a key that sorts 9.jpg before 10.jpg."""
+    parts = (re.split(r"([0-9]+)", part.casefold()) for part in path.parts)
+    return [[int(run) if i % 2 else run for i, run in enumerate(runs)] for runs in parts]
 
 
-def _moves(origin: Path | str) -> bool:
-    return isinstance(origin, str) or origin.suffix.lower() in VIDEO_SUFFIXES
+def _stem(path: Path) -> tuple[Path, str]:
+    return path.absolute().parent, path.stem.casefold()
 
 
-def footage_in(folder: Path) -> list[Path]:
-    """The images and videos at any depth."""
-    files = [path for path in files_under(folder) if not path.name.startswith(".")]
-    if unread := [path for path in files if path.suffix.lower() not in _KNOWN]:
-        warnings.warn(f"not searched, as their format is not read: {some_of(unread)}", stacklevel=3)
-    return [path for path in files if path.suffix.lower() in _READ]
+def _source(path: Path, relative: Path) -> Source:
+    return Source(path, "video" if path.suffix.lower() in VIDEO_SUFFIXES else "photo", relative)
 
 
-def find_sources(names: Iterable[str | os.PathLike[str]], out_dir: Path) -> list[Source]:
-    """The named files and streams, and all under the named folders, whose layout is mirrored."""
-    out = out_dir.resolve()
-    origins: dict[Path | str, Path] = {}
-    for name in names:
-        if is_address(name):
-            origins[str(name)] = Path("stream")
-        elif (named := Path(name)).is_dir():
-            # Less the drawings that an earlier run left in `out`.
-            found = [
-                p
-                for p in footage_in(named)
-                if not (p.resolve().is_relative_to(out) and is_drawing(p))
-            ]
-            if not found:
-                raise InputError(f"{named} holds no image or video ({', '.join(sorted(_READ))})")
-            origins.update((path, path.relative_to(named)) for path in found)
-        elif named.exists():
-            origins[named] = Path(named.name)
-        elif "://" in str(name) or str(name).lower().startswith("rtsp:"):
-            raise InputError(f"only rtsp:// addresses are read, not {without_secrets(str(name))}")
+def _is_ours(path: Path) -> bool:
+    with suppress(OSError):  # reading it will name the cause
+        return is_drawing(path)
+    return False
+
+
+class _Finder:
+    """Sorts files into footage, losses, our own drawings and unknown files."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}  # by real path
+        self.losses: dict[Path, str] = {}
+        self.drawings: dict[Path, None] = {}
+        self.unknown: dict[Path, None] = {}
+
+    def add_file(self, path: Path, relative: Path) -> None:
+        if cause := _UNREAD.get(path.suffix.lower()):
+            self.losses[path] = cause
         else:
-            raise InputError(f"no image, video or folder at {named}")
-    if len(origins) > 1 and any(isinstance(origin, str) for origin in origins):
-        raise InputError("a stream does not wait for other sources; give it a command of its own")
+            self.sources.setdefault(os.path.realpath(path), _source(path, relative))
 
-    files = {origin: origin.resolve() for origin in origins if isinstance(origin, Path)}
-    inputs = {str(path).lower() for path in files.values()}
-    used: set[str] = set()  # in lower case, as some file systems compare names
-    numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))  # for namesakes
-    sources = []
-    for origin, relative in origins.items():
-        suffix = ".mp4" if _moves(origin) else ".jpg"
-        untried = numbers[str(relative.with_suffix(suffix)).lower()]
-        stems = (f"{relative.stem}_{n}" if n > 1 else relative.stem for n in untried)
-        outputs = (relative.with_name(stem + suffix) for stem in stems)
-        # An earlier stream cannot be drawn again.
-        outputs = (
-            o for o in outputs if not (_OF_A_STREAM.fullmatch(str(o)) and (out / o).exists())
-        )
-        output = next(output for output in outputs if str(output).lower() not in used)
-        if isinstance(origin, Path) and (
-            str(out / output).lower() in inputs or (out / output).parent == files[origin].parent
-        ):
-            raise InputError(f"--out {out_dir} holds the input {origin}; choose another folder")
-        if (out / output).exists() and not is_drawing(out / output):
-            raise InputError(f"{out_dir / output} would be overwritten; choose another --out")
-        used.add(str(output).lower())
-        sources.append(Source(origin, out_dir / output))
-    return sources
+    def add_folder(self, folder: Path) -> None:
+        errors: list[OSError] = []
+        files = [p for p in files_under(folder, errors.append) if not p.name.startswith(".")]
+        for error in errors:
+            self.losses[Path(error.filename)] = f"the folder cannot be read ({error.strerror})"
+        footage = [self._sort(path, folder) for path in sorted(files, key=_natural_order)]
+        if not errors and not any(footage):
+            ours = " but our own drawings" * any(p in self.drawings for p in files)
+            raise InputError(f"{folder} holds no image or video{ours} ({' '.join(sorted(_READ))})")
+
+    def _sort(self, path: Path, folder: Path) -> bool:
+        """Files a path away, and returns whether it is or may be footage."""
+        suffix = path.suffix.lower()
+        try:
+            regular = stat.S_ISREG(path.stat().st_mode)
+        except OSError as error:
+            self.losses[path] = (
+                f"it is a broken link to {os.readlink(path)}; restore that or remove the link"
+                if os.path.islink(path)
+                else f"it cannot be read ({error.strerror})"
+            )
+            return True
+        if regular and suffix in _READ and _is_ours(path):
+            self.drawings[path] = None
+        elif regular and (suffix in _READ or suffix in _UNREAD):
+            self.add_file(path, path.relative_to(folder))
+            return True
+        elif suffix not in _NOT_FOOTAGE:
+            self.unknown[path] = None
+        return False
+
+    def events(self) -> Iterator[Loss | Notice]:
+        paths = (Path(source.origin) for source in self.sources.values())
+        jpegs = {_stem(path) for path in paths if path.suffix.lower() in _JPEG}
+        for path, cause in self.losses.items():
+            if path.suffix.lower() not in _TWINS or _stem(path) not in jpegs:
+                yield Loss(str(path), cause)
+        if self.unknown:
+            yield Notice(f"not searched, as their format is not known: {some_of(self.unknown)}")
+        if drawings := [p for p in self.drawings if os.path.realpath(p) not in self.sources]:
+            yield Notice(f"left out, as maritime-detr drew them: {some_of(drawings)}")
+
+
+def find_sources(
+    names: Iterable[str | os.PathLike[str]],
+) -> tuple[list[Source], list[Loss | Notice]]:
+    """Returns the named files and streams and the footage in the named folders, each once.
+
+    The second list tells of what will not be searched. If all the footage is of formats that are
+    not read, the first is empty.
+
+    Raises:
+        InputError: A name does not exist, a folder holds no footage, or a stream is not alone.
+    """
+    given = list(dict.fromkeys(map(os.fspath, names)))
+    if any(map(is_address, given)):
+        if len(given) > 1:
+            raise InputError("a stream does not wait for other sources; give it its own command")
+        return [Source(given[0], "stream", Path("stream"))], []
+    finder = _Finder()
+    for name in given:
+        if os.path.isdir(name):
+            finder.add_folder(Path(name))
+        elif os.path.exists(name):
+            finder.add_file(Path(name), Path(Path(name).name))
+        elif re.match(r"\w\w+:/|rtsps?:", name, re.I) or "://" in name:
+            raise InputError(f"only rtsp:// addresses are read, not {without_secrets(name)}")
+        else:
+            raise InputError(f"no image, video or folder at {name}")
+    return list(finder.sources.values()), list(finder.events())

@@ -1,0 +1,116 @@
+"""Decodes a track's packets, and works out which pictures the damage in it reaches."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Event
+from typing import NamedTuple
+
+import av
+
+from .bitstream import Bitstream
+from .packets import Packet, Packets
+
+_MOST_REORDERED = 16  # pictures
+_INTRA = 1  # as a picture's type
+_MOST_EMPTY = 8  # bytes of a packet that only repeats the last picture
+
+
+class Picture(NamedTuple):
+    """A decoded picture, not yet converted.
+
+    Attributes:
+        key: Decoding could start here.
+        damaged: It is damaged, or may be predicted from a picture that is.
+        after_missing: Pictures that should be shown just before it could not be decoded.
+    """
+
+    data: av.VideoFrame
+    time_s: float
+    key: bool
+    damaged: bool
+    after_missing: bool
+    spliced: bool
+
+
+class Pictures:
+    """Yields a track's pictures in the order in which they are shown, until `stop` is set."""
+
+    def __init__(self, stream: av.VideoStream, packets: Packets, stop: Event) -> None:
+        self._decoder, self._bitstream = stream.codec_context, Bitstream(stream)
+        # With threads for slices, the H.264 decoder does not mark the pictures that it conceals.
+        self._decoder.thread_type = "FRAME"
+        self._decoder.options = {"flags": "+output_corrupt"}
+        self._packets, self._stop = packets, stop
+        self._waiting: dict[int, Packet] = {}  # in the decoder, by serial
+        self._times: list[float] = []  # a heap of their times, if these are not their own
+        self._broken: set[int] = set()  # the serials whose damage may still show
+        self._last_key, self._damaged = 0, False
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the last packets gave no pictures."""
+        return bool(self._waiting)
+
+    def __iter__(self) -> Iterator[Picture]:
+        # A picture may be predicted from one that is shown after it, so it waits for that one.
+        held: deque[tuple[int, Picture]] = deque()
+        for data in self._decode():
+            if packet := self._waiting.pop(data.pts, None):
+                held.append((packet.serial, self._place(data, packet)))
+            first_waiting = next(iter(self._waiting), float("inf"))
+            while held and (held[0][0] < first_waiting or len(held) > _MOST_REORDERED):
+                yield self._judge(*held.popleft())
+        self._broken.update(self._waiting)
+        while held:
+            yield self._judge(*held.popleft())
+
+    def _decode(self) -> Iterator[av.VideoFrame]:
+        """Yields what the decoder gives, with its packet's serial as its timestamp."""
+        for packet in self._packets:
+            if self._stop.is_set():
+                return
+            data = packet.data
+            if packet.broken or self._bitstream.is_damaged(data):
+                self._broken.add(packet.serial)
+            if not data.is_discard and (data.size > _MOST_EMPTY or self._decoder.name != "mpeg4"):
+                self._waiting[packet.serial] = packet
+                if not self._packets.timed:
+                    heapq.heappush(self._times, packet.time_s)
+            data.pts = data.dts = packet.serial
+            with suppress(av.FFmpegError):  # its picture will be missed
+                yield from self._decoder.decode(data)
+        with suppress(av.FFmpegError):
+            yield from self._decoder.decode(None)
+
+    def _place(self, data: av.VideoFrame, packet: Packet) -> Picture:
+        """Gives a picture its time, and gives up on those that should have come before it."""
+        key, timed = packet.data.is_keyframe, self._packets.timed
+        missing = [
+            other.serial
+            for other in self._waiting.values()
+            if (other.time_s < packet.time_s if timed else key and other.serial < packet.serial)
+        ]
+        for serial in missing:
+            del self._waiting[serial]
+        time_s = packet.time_s
+        if not timed:
+            time_s = [heapq.heappop(self._times) for _ in range(len(missing) + 1)][-1]
+        if data.interlaced_frame:  # its second field may have had a packet of its own
+            missing = missing[1:]
+        # Those that only lead up to a key frame are not predicted from.
+        self._broken.update(serial for serial in missing if not key or serial < packet.serial)
+        if data.is_corrupt:
+            self._broken.add(packet.serial)
+        return Picture(data, time_s, key, False, bool(missing), packet.spliced)
+
+    def _judge(self, serial: int, picture: Picture) -> Picture:
+        """Marks a picture as damaged if it follows damage that no key frame has replaced."""
+        if picture.key:
+            # A stream that refreshes a strip at a time is whole only at the second key frame.
+            since = serial if picture.data.pict_type == _INTRA else self._last_key
+            self._broken = {each for each in self._broken if each >= since}
+            self._last_key, self._damaged = serial, False
+        self._damaged = self._damaged or any(each <= serial for each in self._broken)
+        return picture._replace(damaged=self._damaged)
