@@ -126,11 +126,18 @@ def place(latitude: Any, longitude: Any) -> dict[str, Any]:
     }
 
 
-def fov_of(focal_35mm: float | None, three_by_two: bool = False) -> float | None:
-    """From a 35 mm-equivalent focal length. A 16:9 picture is cut from a whole 4:3 sensor."""
+def fov_of(focal_35mm: float | None, shape: float = 4 / 3, sensor: float = 4 / 3) -> float | None:
+    """Returns the field of view along a picture's longer side, in degrees.
+
+    Args:
+        focal_35mm: The focal length that would give 35 mm film the whole sensor's diagonal view.
+        shape: The picture's longer side over its shorter. It is the largest such cut of the sensor.
+        sensor: The same ratio for the sensor.
+    """
     if not focal_35mm or focal_35mm < 0:
         return None
-    return 2 * math.degrees(math.atan((36 if three_by_two else 34.6) / 2 / focal_35mm))
+    width_mm = math.hypot(36, 24) / math.hypot(sensor, 1) * min(shape, sensor)
+    return 2 * math.degrees(math.atan(width_mm / 2 / focal_35mm))
 
 
 def time_of(fix: Fix) -> float:

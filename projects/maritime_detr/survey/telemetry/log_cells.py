@@ -1,68 +1,142 @@
-"""A flight log's numbers and dates, as loggers and spreadsheets write them."""
+"""Reads a flight log's numbers and flags, as loggers and spreadsheets write them."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime, timezone
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TypeVar
 
-from dateutil import parser
-
+from ...core.errors import InputError
 from ..fix import number
-from .log_columns import Column
+from .log_table import Table
 
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "no fix"}
+_NOT_SUBSCRIBED = "available with"  # Airdata's advertisement in place of a value
 _GROUPED = re.compile(r"-?[1-9]\d?\d?([,.\s'])\d{3}(\1\d{3})*((?!\1)[,.]\d+)?")
-_ROUNDED = re.compile(r"\d[.,]\d{1,6}E\+\d\d")
-_DAY_AND_TIME = re.compile(r"(?=.*\b\d{4}\b)(?=.*\d:\d\d)(\d\d?[-./ ]\w+[-./ ]|[A-Za-z]{3})")
-_UNIX_S = 1e9  # a count of seconds above this is a date
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "on", "recording", "start"), True),
+    **dict.fromkeys(("false", "no", "off", "stop", "stopped"), False),
+}
+
+Value = TypeVar("Value")
+
+
+class UnreadableColumn(InputError):
+    """No cell of a column can be read."""
 
 
 def plain(cell: str) -> str:
-    """Without its padding, a degree sign or a typographer's minus."""
+    """Removes a cell's padding and a degree sign, and replaces a typographer's minus."""
     return cell.strip().rstrip("°\ufffd").replace("\u2212", "-")
 
 
 def value_of(cell: str) -> float | None:
-    """None for a cell that says that it has no value; ValueError for any other non-number."""
-    if (value := number(cell)) is not None or cell.lower().strip("-") in _NO_VALUE:
+    """Returns a number, or None for a placeholder. Raises ValueError for anything else."""
+    if (value := number(cell)) is not None:
         return value
+    if cell.lower().strip("-") in _NO_VALUE or cell.lower().startswith(_NOT_SUBSCRIBED):
+        return None
     if grouped := _GROUPED.fullmatch(cell):
         return number(cell.replace(grouped[1], ""))
     raise ValueError("is not a number")
 
 
-def doubtful(cells: Sequence[str], mark: str) -> str | None:
-    """A cell such as 1,500, if nothing in its column shows the mark to be a decimal one."""
-    marked = [cell for cell in cells if mark in cell and number(cell) is not None]
-    return marked[0] if marked and all(map(_GROUPED.fullmatch, marked)) else None
+def read_cells(
+    table: Table, name: str, read: Callable[[str], Value | None], needed: bool = False
+) -> list[Value | None]:
+    """Reads each cell of a column, and names those that `read` refuses in a notice.
+
+    Args:
+        needed: Raise `UnreadableColumn` if cells are refused and none has a value.
+    """
+    if name not in table.columns:
+        return [None] * len(table.lines)
+    values: list[Value | None] = []
+    first, count = "", 0
+    for line, cell in zip(table.lines, table.cells[name], strict=True):
+        try:
+            values.append(read(plain(cell)))
+        except (ValueError, OverflowError, OSError) as error:
+            header, count = table.columns[name].header, count + 1
+            first = first or f"{table.path}, line {line}: {cell[:40]!r} under {header!r} {error}"
+            values.append(None)
+    if count and needed and all(value is None for value in values):
+        raise UnreadableColumn(first)
+    if count:
+        more = f", nor are {count - 1} more such cells" if count > 1 else ""
+        table.notices.append(f"{first}, and is not used{more}")
+    return values
 
 
-def _date(text: str) -> datetime:
-    with suppress(ValueError):
-        return parser.isoparse(text.replace("/", "-"))
-    with suppress(parser.ParserError):
-        if _DAY_AND_TIME.match(text):
-            text = re.sub(r"(GMT|UTC)(?=[+-])", " ", text)  # it would read those as POSIX does
-            day_first = parser.parse(text, dayfirst=True)
-            if re.match(r"\d+\.", text) or day_first == parser.parse(text):
-                return day_first
-            raise ValueError("may have the day or the month first; write it as YYYY-MM-DD hh:mm:ss")
-    raise ValueError("is neither seconds nor a date such as YYYY-MM-DD hh:mm:ss")
+def read_numbers(
+    table: Table, name: str, least: float = -1e9, most: float = 1e9, needed: bool = False
+) -> list[float | None]:
+    """Reads a column in seconds, metres or degrees. A value outside the limits is not used."""
+    factor = table.columns[name].factor if name in table.columns else 1
+
+    def read(cell: str) -> float | None:
+        if (value := value_of(cell)) is None:
+            return None
+        if not least <= value * factor <= most:
+            raise ValueError(f"is not from {least:g} to {most:g}")
+        return value * factor
+
+    return read_cells(table, name, read, needed)
 
 
-def moment_of(cell: str, column: Column) -> float | datetime | None:
-    """Seconds from the start, or a date. Otherwise as `value_of`."""
+def _flag_of(cell: str) -> bool | None:
+    if cell.lower() in _FLAGS:
+        return _FLAGS[cell.lower()]
     try:
-        count = value_of(cell)
+        return None if (value := value_of(cell)) is None else value != 0
     except ValueError:
-        moment = _date(cell)
-        utc = "utc" in column.header.lower() and not moment.tzinfo
-        return moment.replace(tzinfo=timezone.utc) if utc else moment
-    if count is None:
-        return None
-    if _ROUNDED.fullmatch(cell):
-        raise ValueError("was rounded by a spreadsheet; use the log as it was written")
-    seconds = count * column.factor
-    for _ in "ms", "us", "ns":
-        seconds /= 1000 if seconds > 100 * _UNIX_S else 1
-    return datetime.fromtimestamp(seconds, timezone.utc) if seconds > _UNIX_S else seconds
+        raise ValueError("is neither true nor false") from None
+
+
+def read_flags(table: Table, name: str) -> Sequence[bool | None]:
+    """Reads a flag for every row, also from a column that is only written when it changes."""
+    flags = read_cells(table, name, _flag_of)
+    cells = [cell.strip().lower() for cell in table.cells.get(name, ())]
+    if ("recording", "recording") in pairwise(cells):  # TXTlogToCSV leaves "not recording" empty
+        return [bool(flag) for flag in flags]
+    if not cells or (not table.profile.signs and set(flags) == {None}):
+        return flags
+    return carried_on(flags, False)
+
+
+def carried_on(values: Sequence[Value | None], start: Value) -> list[Value]:
+    """Fills each gap with the value before it."""
+    filled = [start]
+    for value in values:
+        filled.append(filled[-1] if value is None else value)
+    return filled[1:]
+
+
+def refuse_row_of_units(table: Table) -> None:
+    """Raises InputError if the first row is mostly words, since its units would be ignored."""
+    words = []
+    for name, cells in table.cells.items():
+        if (cell := plain(cells[0])) and not re.search(r"\d", cell):
+            try:
+                _flag_of(cell)
+            except ValueError:
+                words.append(f"{cell[:40]!r} under {table.columns[name].header!r}")
+    if len(words) > len(table.cells) / 2:
+        raise InputError(
+            f"{table.path}, line {table.lines[0]}: {words[0]} is no value; keep one row of headers"
+        )
+
+
+def refuse_doubtful_marks(table: Table) -> None:
+    """Raises InputError for a cell such as 1,500 whose mark is not the latitudes' decimal one."""
+    marks = set(",.") - set("".join(table.cells["latitude"]))
+    if len(marks) != 1:
+        return
+    (mark,) = marks
+    for name, cells in table.cells.items():
+        marked = [plain(cell) for cell in cells if mark in cell]
+        marked = [cell for cell in marked if number(cell) is not None]
+        if marked and all(map(_GROUPED.fullmatch, marked)):
+            raise InputError(
+                f"{table.path}: {marked[0]!r} under {table.columns[name].header!r} may have "
+                "decimals or thousands; save the log without a thousands separator"
+            )

@@ -1,85 +1,137 @@
-"""The subtitles that DJI's aircraft write beside a video, or into it."""
+"""Reads the subtitles that an aircraft writes beside a video, or into it."""
 
+import os
 import re
-from contextlib import suppress
-from datetime import datetime
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 
 from ...core.errors import InputError
+from ...core.files import read_text
 from ...media.video import open_file
-from ..fix import Fix, fov_of, number, place
+from ..fix import Fix, Recording, fov_of, time_of
+from .conventions import drop_zero_gimbal, refuse_restart, zoom_of
+from .subtitle_dialects import GPS_ORDERS, parse_cue
 
-GPS_ORDERS = ("lat,lon", "lon,lat")
-
-_VALUE = r"\s*([-+]?\d+(?:\.\d+)?)"
-_NAMED = re.compile(rf"(\w+)\s*:{_VALUE}")
-_GPS = re.compile(r"(?:GPS|RTK)\s*\(([^,)]*),([^,)]*)(?:,([^,)]*))?")
-_HEIGHT = re.compile(rf"\bH{_VALUE}\s*(m|ft)")
-_GIMBAL = re.compile(rf"G\.PRY\s*\({_VALUE}[^,]*,{_VALUE}[^,]*,{_VALUE}")
-_CLOCK = re.compile(r"(\d{4})[-.](\d\d?)[-.](\d\d?)\s+(\d\d?):(\d\d):(\d\d)(?:[.,](\d{3}))?")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_LAST_DIGITS = re.compile(r"\.?\d+$")
+_NEXT_CUES_START = re.compile(r"\n\d+\s*(\n[-\d:,> ]*)?$")
+_ENDING = 6  # so many characters of a cue's layout show whether it ends as the others do
 
 
-def _order(text: str, gps: re.Match[str]) -> str | None:
-    """Which coordinate comes first, where the values or the dialect show it."""
-    first, second = (abs(number(value) or 0) for value in gps.groups()[:2])
-    if (first > 90) != (second > 90):
-        return "lon,lat" if first > 90 else "lat,lon"
-    if (gps[3] or "").rstrip().endswith("M"):  # the Matrice 300
-        return "lat,lon"
-    return "lon,lat" if "HOME" in text or "H.S" in text else None
+class _Cue(NamedTuple):
+    start_s: float
+    end_s: float
+    text: str
 
 
-def _parse(text: str, time_s: float, gps_order: str | None, path: Path) -> Fix:
-    named = {name.lower(): value for name, value in _NAMED.findall(text)}
-    position = place(named.get("latitude"), named.get("longitude", named.get("longtitude")))
-    if not position and (gps := _GPS.search(text)) and any(map(number, gps.groups()[:2])):
-        if not (order := gps_order or _order(text, gps)):
-            raise InputError(
-                f"{path} does not show whether latitude or longitude comes first in "
-                f"{gps[0]}); give --gps-order {' or '.join(GPS_ORDERS)}"
-            )
-        position = place(*gps.group(1, 2) if order == "lat,lon" else gps.group(2, 1))
-    # A bare "altitude" is from the sea's level on some aircraft, and from take-off on others.
-    height_m = number(named.get("rel_alt", named.get("barometer")))
-    if height := _HEIGHT.search(text):
-        height_m = float(height[1]) * (0.3048 if height[2] == "ft" else 1)
-    gimbal = _GIMBAL.search(text)
-    angles = gimbal.groups() if gimbal else map(named.get, ("gb_pitch", "gb_roll", "gb_yaw"))
-    pitch_deg, roll_deg, yaw_deg = map(number, angles)
-    focal = number(named.get("focal_len"))
-    if focal and focal >= 100 and "." not in named["focal_len"]:
-        focal /= 10
-    zoomed = number(named.get("dzoom_ratio", 1)) not in (1, 10_000)
-    clock = None
-    with suppress(ValueError):
-        if stamp := _CLOCK.search(text):
-            year, month, day, hour, minute, second, ms = map(int, stamp.groups("0"))
-            clock = datetime(year, month, day, hour, minute, second, 1000 * ms)
-    fov_deg = None if zoomed else fov_of(focal)
-    fix = Fix(time_s, None, None, height_m, yaw_deg, pitch_deg, roll_deg, fov_deg, clock)
-    return fix._replace(**position)
-
-
-def read_subtitles(path: Path, gps_order: str | None = None) -> list[Fix]:
-    """A fix for each cue, or none at all if no cue holds telemetry."""
-    if gps_order not in (None, *GPS_ORDERS):
-        raise InputError(f"gps_order is {' or '.join(GPS_ORDERS)}, not {gps_order!r}")
-    kind = "srt" if path.suffix.lower() == ".srt" else None
+def _cues(path: Path) -> list[_Cue]:
+    """Returns the cues of the first subtitle stream, in the file's order."""
+    cues = []
     try:
-        with open_file(path, kind) as container:
-            fixes = [
-                _parse(
-                    bytes(cue).decode(errors="replace"),
-                    float(cue.pts * cue.time_base),
-                    gps_order,
-                    path,
-                )
-                for stream in container.streams.subtitles[:1]
-                for cue in container.demux(stream)
-                if cue.pts is not None
-            ]
+        with open_file(path, "srt" if path.suffix.lower() == ".srt" else None) as container:
+            for stream in container.streams.subtitles[:1]:
+                skip = 2 if stream.codec_context.name == "mov_text" else 0  # the text's length
+                for packet in container.demux(stream):
+                    text = bytes(packet)[skip:].decode(errors="replace").replace("\\N", "\n")
+                    if packet.pts is not None and (text := text.replace("\r", "").strip("\0 \n")):
+                        start_s = float(packet.pts * packet.time_base)
+                        end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                        cues.append((packet.pos or 0, _Cue(start_s, end_s, text)))
     except av.FFmpegError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    return fixes if any(f.latitude is not None or f.height_m is not None for f in fixes) else []
+    return [cue for _, cue in sorted(cues)]
+
+
+def _stops_early(text: str, before: str) -> bool:
+    """Whether a file's last cue, which has no line end, ends otherwise than the one before it."""
+    if _NUMBER.sub("#", text)[-_ENDING:] != _NUMBER.sub("#", before)[-_ENDING:]:
+        return True
+    digits, usual = _LAST_DIGITS.search(text), _LAST_DIGITS.search(before)
+    if not (digits and usual):
+        return False
+    return ("." in digits[0], len(digits[0])) < ("." in usual[0], len(usual[0]))
+
+
+def _cut_cues(cues: list[_Cue], ended: bool) -> list[int]:
+    """Returns the indices of the cues that hold only the start of what those beside them hold.
+
+    Args:
+        ended: Whether the last cue is followed by a line end.
+    """
+    layouts = [_NUMBER.sub("#", cue.text) for cue in cues]
+    cut = []
+    for index, layout in enumerate(layouts):
+        beside = layouts[max(0, index - 1) : index] + layouts[index + 1 : index + 2]
+        if layout in beside:
+            continue
+        if beside:
+            short = all(other.startswith(layout.rstrip("-+.")) for other in beside)
+        else:
+            short = sum(map(layout.count, "([")) > sum(map(layout.count, ")]"))
+        if short and (index or len(cues) == 1 or not layout.endswith(("]", ")"))):
+            cut.append(index)
+    last = len(cues) - 1
+    if not ended and last > 0 and last not in cut and _stops_early(cues[-1].text, cues[-2].text):
+        cut.append(last)
+    return cut
+
+
+def _whole_cues(path: Path, notices: list[str]) -> list[_Cue]:
+    """Returns the cues less those that were cut short, which it names in a notice."""
+    cues, ended = _cues(path), True
+    if cues and path.suffix.lower() == ".srt":
+        ended = read_text(path, errors="replace").rstrip("\0").endswith(("\n", "\r"))
+        # FFmpeg appends a cue that was cut in its number or its times to the one before.
+        if (text := _NEXT_CUES_START.sub("", cues[-1].text).rstrip()) != cues[-1].text:
+            cues[-1], ended = cues[-1]._replace(text=text), True
+            notices.append(f"{path} is cut short after {cues[-1].end_s:g} s")
+    if cut := _cut_cues(cues, ended):
+        more = f", nor are {len(cut) - 1} more such cues" if cut[1:] else ""
+        notices.append(
+            f"{path}: the cue at {cues[cut[0]].start_s:g} s is cut short, and is not used{more}"
+        )
+    dropped = set(cut)
+    return [cue for index, cue in enumerate(cues) if index not in dropped]
+
+
+def _with_zoom_settled(fixes: list[Fix]) -> list[Fix]:
+    """Sets the field of view. A focal length that stays put as the zoom changes excludes it."""
+    ratios = defaultdict(set)
+    for fix in fixes:
+        ratios[fix.focal_mm].add(fix.zoom)
+    lenses_mm = {
+        focal_mm
+        for focal_mm, seen in ratios.items()
+        if focal_mm and (min(seen) <= 1 or max(seen) > 1.1 * min(seen))
+    }
+    zooms = {(f, ratio): zoom_of(f, ratio, lenses_mm) for f in ratios for ratio in ratios[f]}
+    settled = (zooms[fix.focal_mm, fix.zoom] for fix in fixes)
+    return [
+        fix._replace(fov_deg=fov_of(focal_mm), focal_mm=focal_mm, zoom=zoom, other_zoom=other)
+        for fix, (focal_mm, zoom, other) in zip(fixes, settled, strict=True)
+    ]
+
+
+def read_subtitles(path: str | os.PathLike[str], gps_order: str | None = None) -> Recording:
+    """Returns a fix for each whole cue, or none at all if no cue holds telemetry.
+
+    Args:
+        path: A subtitle file, or a video.
+        gps_order: "lat,lon" or "lon,lat", for a `GPS(...)` that does not show it.
+    """
+    if gps_order not in (None, *GPS_ORDERS):
+        raise InputError(f"gps_order is {' or '.join(GPS_ORDERS)}, not {gps_order!r}")
+    file = Path(path)
+    notices: list[str] = []
+    cues = _whole_cues(file, notices)
+    fixes = [parse_cue(cue.text, gps_order, file)._replace(time_s=cue.start_s) for cue in cues]
+    if all(fix.latitude is None and fix.height_m is None for fix in fixes):
+        return Recording([], starts_with_video=True)
+    refuse_restart([cue.start_s for cue in cues], file)
+    fixes = drop_zero_gimbal(_with_zoom_settled(sorted(fixes, key=time_of)), file, notices)
+    if not any(fix.airframe and any(fix.airframe) for fix in fixes):
+        fixes = [fix._replace(airframe=None) if fix.airframe else fix for fix in fixes]
+    return Recording(fixes, tuple(notices), starts_with_video=True, end_s=max(cues).end_s)
