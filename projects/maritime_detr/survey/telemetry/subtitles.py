@@ -17,7 +17,7 @@ from .subtitle_dialects import GPS_ORDERS, parse_cue
 
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _LAST_DIGITS = re.compile(r"\.?\d+$")
-_NEXT_CUES_START = re.compile(r"\n\d+\s*(\n[-\d:,> ]*)?$")
+_NEXT_CUES_START = re.compile(r"\n\d+\s*(\n[-\d:,> ]*)?\s*$")
 _ENDING = 6  # so many characters of a cue's layout show whether it ends as the others do
 
 
@@ -83,9 +83,10 @@ def _whole_cues(path: Path, notices: list[str]) -> list[_Cue]:
     """Returns the cues less those that were cut short, which it names in a notice."""
     cues, ended = _cues(path), True
     if cues and path.suffix.lower() == ".srt":
-        ended = read_text(path, errors="replace").rstrip("\0").endswith(("\n", "\r"))
-        # FFmpeg appends a cue that was cut in its number or its times to the one before.
-        if (text := _NEXT_CUES_START.sub("", cues[-1].text).rstrip()) != cues[-1].text:
+        tail = read_text(path, errors="replace").rstrip("\0")[-100:].replace("\r", "")
+        ended = tail.endswith("\n")
+        if _NEXT_CUES_START.search(tail):  # FFmpeg drops it, or appends it to the cue before
+            text = _NEXT_CUES_START.sub("", cues[-1].text).rstrip()
             cues[-1], ended = cues[-1]._replace(text=text), True
             notices.append(f"{path} is cut short after {cues[-1].end_s:g} s")
     if cut := _cut_cues(cues, ended):
