@@ -7,7 +7,6 @@ import pytest
 import torch
 from scipy.integrate import trapezoid
 from scipy.ndimage import uniform_filter1d
-from tests.scoring.test_coco import found, image
 from torchvision.ops import box_iou
 
 from maritime_detr.core.boxes import xywh_to_xyxy
@@ -20,6 +19,7 @@ from maritime_detr.scoring.matching import confusion_matrix, match
 from maritime_detr.scoring.paper import score_paper
 from maritime_detr.scoring.plots import plot_evaluation
 from maritime_detr.scoring.rescue import score_rescue
+from tests.scoring.test_coco import found, image
 
 ROW = [[20 * i, 0, 10, 10] for i in range(100)]
 FAR = [[20 * i, 900, 10, 10] for i in range(200)]

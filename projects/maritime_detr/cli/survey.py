@@ -26,7 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     parser.add_argument("--resume", action="store_true", help="go on with the survey in DIR")
     parser.add_argument(
-        "--people", nargs="+", metavar="CLASS", help="the classes of people; default: by their names"
+        "--people",
+        nargs="+",
+        metavar="CLASS",
+        help="the classes of people; default: by their names",
     )
     running.add_footage(parser)
     running.add_detector(parser)
@@ -53,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pitch", **number, metavar="DEG", help="if the telemetry has none; -90 is straight down")
     add("--heading", **number, metavar="DEG", help="the camera's, if the telemetry has none")
     add("--height", **number, metavar="M", help="above take-off, if the telemetry has none")
-    add("--takeoff-height", **number, metavar="M", help="above the water; unknown, it widens errors")
+    add("--takeoff-height", **number, metavar="M", help="above the water; default: 0 to 30")
     for name, field in _ERRORS.items():
         unit = field.rpartition("_")[2].upper()
         add(

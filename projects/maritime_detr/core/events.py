@@ -10,7 +10,7 @@ def minutes_and_seconds(time_s: float) -> str:
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning, in one line. A later one with the same `key` replaces it, and is not told again."""
+    """A warning, in one line. A later one with the same `key` replaces it, untold."""
 
     text: str
     key: str = ""

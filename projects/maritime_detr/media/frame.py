@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,8 +11,10 @@ import numpy as np
 
 from ..core.addresses import without_secrets
 from ..core.events import Loss, Notice
+from ..core.resize import rescale
 
 DEFAULT_RATE = Fraction(25)
+_THUMBNAIL_PX = 256
 
 
 class Source(NamedTuple):
@@ -60,6 +63,11 @@ class Frame:
     damaged: bool = False
     spliced: bool = False
     pixel_aspect: float = 1.0
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """A small copy, for whatever looks at the picture as a whole."""
+        return rescale(self.image, min(1, _THUMBNAIL_PX / max(self.image.shape)))
 
 
 class Finished(NamedTuple):

@@ -6,7 +6,7 @@ The same looks always give the same contacts, so a survey's record is enough to 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,11 +94,11 @@ class Survey:
 
         places, pictures = self.place(look, index, camera), dict[int, bytes]()
         far = np.subtract(look.size_hw[::-1], _EDGE_PX)
-        cut = ((found.xyxy[:, :2] < _EDGE_PX) | (found.xyxy[:, 2:] > far)).any(1).tolist()
+        cut: Any = ((found.xyxy[:, :2] < _EDGE_PX) | (found.xyxy[:, 2:] > far)).any(axis=1)
         rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
         for row, (values, (number, follows)) in enumerate(zip(rows, step.identities, strict=True)):
-            extras = (None if each is None else each[row].copy() for each in (moves, look.colours))
-            new = Sighting(index, look.moment, *values, camera, *extras, cut[row])  # type: ignore[call-arg, arg-type]
+            move, colour = (None if a is None else a[row].copy() for a in (moves, look.colours))
+            new = Sighting(index, look.moment, *values, camera, move, colour, bool(cut[row]))
             if old := self.contacts.get(number):
                 best = max(old.confidence, new.score)
                 contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)
@@ -123,7 +123,7 @@ class Survey:
         return Camera(look.fix, look.size_hw, look.pixel_aspect) if look.fix and usable else None
 
     def place(self, look: Look, index: int, camera: Camera | None) -> list[Position]:
-        """Returns the positions of a frame's detections, with all that is known against it so far."""
+        """Returns a frame's positions, with all that is known against its telemetry so far."""
         if not (camera and len(look.found)):
             return [fallback(look.fix, why_unplaced(look.fix))] * len(look.found)
         return positions(camera, centres(look.found.xyxy), self.errors, self._doubt(index))
@@ -134,7 +134,9 @@ class Survey:
             is_person = names_people if self._people is None else self._people.__contains__
             self._is_person[names] = [*map(is_person, names)]
             if not any(self._is_person[names]):
-                yield Notice("none of the model's classes is named as people; give --people", "people")
+                yield Notice(
+                    "none of the model's classes is named as people; give --people", "people"
+                )
         if look.found.saturated:
             text = "the detector was saturated in some frames; objects may be missing"
             yield Notice(text, "saturated")
@@ -170,4 +172,6 @@ class Survey:
             if (shown := contact.shown).camera:
                 pixel, doubt = np.array([shown.pixel]), self._doubt(shown.look)
                 (position,) = positions(shown.camera, pixel, self.errors, doubt)
-                self.contacts[contact.id] = contact._replace(shown=shown._replace(position=position))
+                self.contacts[contact.id] = contact._replace(
+                    shown=shown._replace(position=position)
+                )

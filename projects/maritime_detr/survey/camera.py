@@ -71,7 +71,7 @@ class Camera:
         self.height_m = (fix.height_m or 0) + (fix.takeoff_m or 0)
         self.middle = complex(size_hw[1], size_hw[0]) / 2
         self._axes = axes_of((fix.yaw_deg or 0, fix.pitch_deg or 0, fix.roll_deg or 0))
-        lens = fix.lens or Lens(*[0.5 / half_width(fix.fov_deg or 0)] * 2)
+        lens = fix.lens or Lens(focal := 0.5 / half_width(fix.fov_deg or 0), focal)
         side = max(size_hw[1], size_hw[0] / pixel_aspect)
         self.focal = side * lens.focal_x * fix.zoom
         self._focal_y = side * lens.focal_y * fix.zoom * pixel_aspect
@@ -87,7 +87,9 @@ class Camera:
     def swing_deg(self, other: "Camera") -> tuple[float, float]:
         """Returns the angle between two cameras' attitudes, and that between their tilts."""
         turn = (np.vdot(self._axes, other._axes) - 1) / 2
-        turn_deg, tilt_deg = np.degrees(np.arccos(np.clip([turn, self._axes[2] @ other._axes[2]], -1, 1)))
+        turn_deg, tilt_deg = np.degrees(
+            np.arccos(np.clip([turn, self._axes[2] @ other._axes[2]], -1, 1))
+        )
         return turn_deg, tilt_deg
 
     def rays(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +101,9 @@ class Camera:
                 for _ in range(_UNDISTORTING_STEPS):
                     points = points + (miss := seen - _distorted(points, *self._distortion))
                 points = np.where(abs(miss) < 1e-3, points, np.nan)
-        north, east, down = (a + b * points.real + c * points.imag for a, b, c in self._axes.tolist())
+        north, east, down = (
+            a + b * points.real + c * points.imag for a, b, c in self._axes.tolist()
+        )
         return north + 1j * east, down
 
     def to_water(self, pixels: np.ndarray, clip: bool = False) -> np.ndarray:
@@ -111,7 +115,8 @@ class Camera:
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         """Inverts `to_water`. A point behind the camera gives NaN."""
         depth, right, down = (
-            a * points.real + b * points.imag + c * self.height_m for a, b, c in self._axes.T.tolist()
+            a * points.real + b * points.imag + c * self.height_m
+            for a, b, c in self._axes.T.tolist()
         )
         seen = (right + 1j * down) * (1 / np.where(depth > 0, depth, np.nan))
         if self._distortion:  # far outside the picture, the model folds back into it

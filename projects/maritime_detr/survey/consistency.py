@@ -74,7 +74,7 @@ class Consistency:
             self._reel, self._reel_first, self._lag = look.moment.reel, index, Lag()
             self._last, self._agreed = None, index
             yield from self._close(index, *self._open)
-        last, self._last = self._last, camera and (look, camera)
+        last, self._last = self._last, (look, camera) if camera else None
         step_s = last and look.moment.since(last[0].moment)
         if camera and look.mismatch is not None:
             yield from self._heading(index, look, camera, look.mismatch)

@@ -4,6 +4,9 @@ import math
 from datetime import datetime
 from typing import Any, NamedTuple
 
+STALE_S = 2.0
+"""A record from further off in time says nothing about a frame."""
+
 _METRES_A_DEGREE = 111e3
 
 

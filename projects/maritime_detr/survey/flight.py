@@ -80,7 +80,10 @@ class Flight:
             (self.live and how.logs, "a file of telemetry cannot say where a live stream is now"),
             (how.fps and not photos, "--fps is for photos, not for a video"),
             (".json" in suffixes and videos, "SeaDronesSee's labels are for photos, not a video"),
-            (how.logs[1:] and suffixes & {".json", ".srt"}, "only logs can be given several at once"),
+            (
+                how.logs[1:] and suffixes & {".json", ".srt"},
+                "only logs can be given several at once",
+            ),
             (
                 ".srt" in suffixes and videos > 1,
                 "subtitles belong to one video; put each beside its own, under the same name",

@@ -43,7 +43,9 @@ def axes_of(angles: Angles) -> np.ndarray:
 
     It equals SciPy's `Rotation.from_euler("ZYX")`, which is too slow to call for every pose.
     """
-    (cy, cp, cr), (sy, sp, sr) = ([f(math.radians(a)) for a in angles] for f in (math.cos, math.sin))
+    (cy, cp, cr), (sy, sp, sr) = (
+        [f(math.radians(a)) for a in angles] for f in (math.cos, math.sin)
+    )
     return np.array(
         [
             [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],

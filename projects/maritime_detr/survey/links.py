@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 
 def _table(sightings: Sequence[Sighting], origin: Sighting) -> dict[str, np.ndarray]:
-    """Returns what is compared, as arrays. A time that does not compare with the origin's is NaN."""
+    """Returns what is compared, as arrays. `time` is NaN without a clock to go by."""
     times = (each.moment.since(origin.moment) for each in sightings)
     return {
         "look": np.array([each.look for each in sightings]),
@@ -87,7 +87,9 @@ def _by_position(contacts: Sequence[Contact]) -> Iterator[tuple[int, int, float]
         unlike = ((new["colour"][rows] - old["colour"][columns]) / _COLOUR_NOISE) ** 2
         costs = metres**2 / variance / 2 + np.log(variance)
         costs += np.minimum(np.nansum(unlike, 1) / 2, _MOST_FOR_COLOUR)
-        for index in np.flatnonzero((metres < reach_m) & (old["look"][columns] < new["look"][rows])):
+        for index in np.flatnonzero(
+            (metres < reach_m) & (old["look"][columns] < new["look"][rows])
+        ):
             yield heads[rows[index]].id, tails[columns[index]].id, costs[index]
 
 
@@ -125,4 +127,6 @@ def group(contacts: Sequence[Contact], links: dict[int, Link]) -> list[list[Cont
         link = links.get(contact.id)
         groups[contact.id] = groups.pop(link.earlier) if link else []
         groups[contact.id].append(contact)
-    return sorted(groups.values(), key=lambda members: (min(c.rank for c in members), members[0].id))
+    return sorted(
+        groups.values(), key=lambda members: (min(c.rank for c in members), members[0].id)
+    )

@@ -25,7 +25,8 @@ class Shift:
     """
 
     def __init__(self) -> None:
-        self._last = self._window = np.zeros((0, 0), np.float32)
+        self._last = np.zeros((0, 0), np.float32)
+        self._window: np.ndarray = self._last
 
     def __call__(self, thumbnail: np.ndarray, width: int) -> complex | None:
         """Returns pixels of a picture of that width, or None if the pictures do not show it."""
@@ -34,7 +35,7 @@ class Shift:
             return None
         if self._window.shape != grey.shape:
             self._window = cv2.createHanningWindow(grey.shape[::-1], cv2.CV_32F)
-        last, self._last = self._last, (grey - cv2.mean(grey)[0]) * self._window
+        last, self._last = self._last, ((grey - grey.mean()) * self._window).astype(np.float32)
         if last.shape != grey.shape:
             return None
         shift, response = cv2.phaseCorrelate(last, self._last.copy())
@@ -57,10 +58,16 @@ class Crosscheck:
         if self._key:
             before, then_s, *_ = self._key
             flown = offset_between(before, camera)
-            soon = time_s is not None and then_s is not None and 0 <= time_s - then_s < _LEAST_INTERVAL_S
+            soon = (
+                time_s is not None
+                and then_s is not None
+                and 0 <= time_s - then_s < _LEAST_INTERVAL_S
+            )
             if soon or abs(flown) < _LEAST_BASELINE_M:
                 return None
-        grey = cv2.cvtColor(rescale(image, min(1, _FEATURE_WIDTH / image.shape[1])), cv2.COLOR_BGR2GRAY)
+        grey = cv2.cvtColor(
+            rescale(image, min(1, _FEATURE_WIDTH / image.shape[1])), cv2.COLOR_BGR2GRAY
+        )
         zoom = image.shape[1] / grey.shape[1]
         points, descriptors = self._orb.detectAndCompute(grey, None)
         pixels = np.array([complex(*point.pt) for point in points]) * zoom

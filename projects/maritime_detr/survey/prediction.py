@@ -1,4 +1,4 @@
-"""Guesses how the camera has moved the picture since the frame before, and how well that is known."""
+"""Guesses how the camera has moved the picture since the frame before, and how surely."""
 
 import math
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class Predictor:
         at: np.ndarray,
         sizes: np.ndarray,
     ) -> list[Guess]:
-        """Returns the guesses for points of the frame before, the surest first. There may be none."""
+        """Returns any guesses for points of the frame before, the surest first."""
         step_s, last, self._last = self.step_s(look), self._last, (look, camera, effects)
         if not (last and len(at)):
             self._speed = 0j
@@ -86,7 +86,9 @@ class Predictor:
     def _learnt_px(self, kind: str) -> float:
         return self._errors_px.get(kind, 0.0)
 
-    def learn(self, guesses: list[Guess], at: np.ndarray, rows: np.ndarray, now: np.ndarray) -> None:
+    def learn(
+        self, guesses: list[Guess], at: np.ndarray, rows: np.ndarray, now: np.ndarray
+    ) -> None:
         """Takes where some of the points turned out to be."""
         if len(rows):
             self._speed = complex(np.mean(now - at[rows])) / self._step_s

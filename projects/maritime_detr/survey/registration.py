@@ -41,7 +41,7 @@ def centres(xyxy: np.ndarray) -> np.ndarray:
 
 
 def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the rows and columns of the one-to-one pairs with the most gain, which is positive."""
+    """Returns the rows and columns of the one-to-one pairs with the most gain, each above 0."""
     rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
     paired = gains[rows, columns] > 0
     return rows[paired], columns[paired]

@@ -141,7 +141,9 @@ def run_survey(
         bookmark = Bookmark(folder.replay() if continues(out, about, resume) else ())
         left = bookmark.left(sortie.sources)
         if state.frames:
-            (notify or say)(f"Resuming after {state.frames} frames and {len(state.contacts)} contacts")
+            (notify or say)(
+                f"Resuming after {state.frames} frames and {len(state.contacts)} contacts"
+            )
 
         def frames() -> Generator[Any, None, None]:
             yield from sortie.remarks

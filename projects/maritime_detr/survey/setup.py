@@ -96,7 +96,9 @@ class Setup:
         angles: dict[str, Any]
         if self.mount == "airframe":
             if not fix.airframe:
-                lack = "the telemetry has no yaw, pitch and roll of the airframe; give a log of them"
+                lack = (
+                    "the telemetry has no yaw, pitch and roll of the airframe; give a log of them"
+                )
                 return fix._replace(problem=fix.problem or lack)
             fixed = axes_of((self.yaw_deg or 0, self.pitch_deg or 0, 0))
             angles = dict(zip(_ANGLES, angles_of(axes_of(fix.airframe) @ fixed), strict=True))

@@ -1,4 +1,4 @@
-"""Decides which detection continues which track. A merged person is a lost one, so in doubt none does.
+"""Decides which detection continues which track. In doubt none does: a merged person is lost.
 
 Each detection is paired with the track that explains it best. The pair is then joined only if the
 odds that it is one object are overwhelming, against two other stories: that the object went under

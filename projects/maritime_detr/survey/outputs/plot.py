@@ -13,7 +13,10 @@ _SIZE_PX = (960, 540)
 
 
 def plot(
-    origin: Any, footprints: Sequence[Footprint], contacts: Sequence[Contact], links: dict[int, Link]
+    origin: Any,
+    footprints: Sequence[Footprint],
+    contacts: Sequence[Contact],
+    links: dict[int, Link],
 ) -> dict[str, Any] | None:
     """Returns everything in the SVG's pixels, with north up; or None if there is no track."""
     if not footprints:

@@ -36,7 +36,7 @@ def _plain(fix: Fix, base: Fix = _NO_FIX) -> dict[str, Any]:
     for name, value, usual in zip(Fix._fields, fix, base, strict=True):
         if name in ("around", "instead"):
             if value:
-                fields[name] = [_plain(each, fix) for each in value]  # type: ignore[attr-defined]
+                fields[name] = [_plain(each, fix) for each in getattr(fix, name)]
         elif value != usual and name not in ("time_s", "clock"):  # the moment has those
             fields[name] = round(value, _DIGITS.get(name, 4)) if type(value) is float else value
     return fields

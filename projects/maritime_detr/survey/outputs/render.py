@@ -83,7 +83,9 @@ def _geojson(rows: Sequence[dict[str, Any]], notes: Sequence[str]) -> str:
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:
-    spaced = (row | {"possibly_same_as": " ".join(map(str, row["possibly_same_as"]))} for row in rows)
+    spaced = (
+        row | {"possibly_same_as": " ".join(map(str, row["possibly_same_as"]))} for row in rows
+    )
     return "\ufeff" + as_csv([CONTACT_COLUMNS, *(list(row.values()) for row in spaced)])
 
 

@@ -95,7 +95,7 @@ class Log:
         return usable, [self.time_of(fix.clock) for fix in usable if fix.clock]
 
     def zone_shift_s(self, photos: Sequence[Fix]) -> float:
-        """Returns the difference of zone at which the photos' positions are the log's, or else 0."""
+        """Returns the difference of zone at which the photos' positions are the log's, or 0."""
         fixes, times = self._sample(photos)
         shifts = self._zone_shifts(fixes, times) if fixes else []
         return next((s for s in shifts if self._miss_m(fixes, times, s) <= _APART_M), 0.0)

@@ -80,7 +80,8 @@ class VideoTelemetry:
     def at(self, frame: Frame, sync_s: float) -> Fix | None:
         """Returns a frame's fix."""
         own, logged = (
-            each and each.at(frame.time_s or 0, sync_s) for each in (self.subtitles, self.log)
+            each.at(frame.time_s or 0, sync_s) if each else None
+            for each in (self.subtitles, self.log)
         )
         if own and logged and not self.trusted and disagree(own, logged):
             logged = None

@@ -11,7 +11,7 @@ from ...core.events import Loss, Notice
 from ...labels.folders import Finder
 from ...media.frame import Frame, Source
 from ...media.video import probe
-from ..fix import Fix, Recording, time_of
+from ..fix import STALE_S, Fix, Recording, time_of
 from . import read_recording
 from .alignment import MOST_SLACK_S, Log, Start, disagree, seconds_between
 from .faults import doubt_track
@@ -19,7 +19,7 @@ from .footage import Stretch, VideoTelemetry, filled
 from .photo import read_photo
 from .seadronessee import read_seadronessee
 from .subtitles import read_subtitles
-from .timeline import STALE_S, Timeline
+from .timeline import Timeline
 
 _PHOTO_SYNC_S = 0.5  # a photo's clock has whole seconds
 _SAME_LENGTH_S = 1.5  # subtitles that are written each second end up to that long after a video
@@ -139,7 +139,7 @@ class RecordedTelemetry:
                     f"positions are widened by that; {_WHERE}"
                 )
             self._videos[video] = VideoTelemetry(subtitles, logged, offset_s is not None, problem)
-            first = (each and each.at(0, 0) for each in (logged, subtitles))
+            first = (each.at(0, 0) if each else None for each in (logged, subtitles))
             if (fix := filled(*first)) and fix.clock:
                 self.clocks[video] = fix.clock
             if subtitles and logged and offset_s is None:
@@ -175,7 +175,9 @@ class RecordedTelemetry:
         remedy = "give --log-offset, the seconds that were cut from its start, even if 0"
         if spare_s > MOST_SLACK_S:
             return None, f"the video is {spare_s:.0f} s shorter than its subtitles; {remedy}"
-        self._note(f"{video} may be out of step with its subtitles, so its errors are widened; {remedy}")
+        self._note(
+            f"{video} may be out of step with its subtitles, so its errors are widened; {remedy}"
+        )
         return Stretch(timeline, Start(0.0, spare_s)), None
 
     def _read_photos(self, photos: Sequence[Source]) -> None:
@@ -221,9 +223,11 @@ class RecordedTelemetry:
             stretch = Stretch(log.timeline, start)
             return [stretch.at(index / how.fps, self._sync_s) for index in range(len(photos))]
         if not log.is_dated:
-            raise InputError("photos are matched to a log by their clock, and this log has no dates")
+            raise InputError(
+                "photos are matched to a log by their clock, and this log has no dates"
+            )
         shift = timedelta(seconds=log.zone_shift_s(own) if how.offset_s is None else how.offset_s)
         return [
-            fix.clock and log.timeline.at(log.time_of(fix.clock + shift), _PHOTO_SYNC_S)
+            log.timeline.at(log.time_of(fix.clock + shift), _PHOTO_SYNC_S) if fix.clock else None
             for fix in own
         ]

@@ -10,11 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from ..fix import Fix, time_of
+from ..fix import STALE_S, Fix, time_of
 from ..geometry import angles_of
-
-STALE_S = 2.0
-"""A record from further off in time says nothing about a frame."""
 
 REPEATED_S = 1.5
 """A slow sensor's reading is written again for up to so long, until there is a new one."""
