@@ -6,13 +6,11 @@ DATA holds seadronessee_labels/instances_val.json, the seadronessee sample and d
 """
 
 import argparse
-import csv
 import json
-import tempfile
 from collections import defaultdict
-from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
@@ -21,9 +19,14 @@ from maritime_detr import Detections
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.core.images import read_image
 from maritime_detr.core.tables import as_markdown
-from maritime_detr.survey import Position, Setup, Survey, locate
-from maritime_detr.survey.camera import offset_between
-from maritime_detr.survey.contacts import Contact, Moment
+from maritime_detr.media.frame import Frame, Source
+from maritime_detr.survey import Position, Setup, locate
+from maritime_detr.survey.algorithm import Survey
+from maritime_detr.survey.contacts import Contact
+from maritime_detr.survey.geometry import offset_between
+from maritime_detr.survey.links import find_links, group
+from maritime_detr.survey.look import Look, Moment
+from maritime_detr.survey.observer import Observer
 from maritime_detr.survey.telemetry.seadronessee import read_seadronessee
 
 CIRCLED = {
@@ -36,10 +39,10 @@ _SETUP = Setup(fov_deg=69)
 
 
 def replay(
-    labels: list[Path], flight: str, out: Path, images: Path | None = None
-) -> tuple[list[Contact], dict[int, list]]:
-    """The contacts, and for each of them where its sightings were."""
-    frames, places = [], defaultdict(list)
+    labels: list[Path], flight: str, images: Path | None = None
+) -> tuple[list[list[Contact]], dict[int, list[Position]]]:
+    """Returns the groups of contacts, and for each contact where its sightings were."""
+    frames = []
     for path in labels:
         data, fixes = json.loads(path.read_bytes()), read_seadronessee(path)
         names = tuple(each["name"] for each in sorted(data["categories"], key=lambda c: c["id"]))
@@ -50,21 +53,27 @@ def replay(
             found = Detections(xyxy, np.ones(len(ids)), ids, names)
             frames.append((image, found, fixes[Path(image["file_name"]).stem]))
     frames.sort(key=lambda frame: frame[2].clock)
-    with closing(Survey(out, flight, _SETUP, notify=lambda _: None)) as run:
-        for number, (image, found, fix) in enumerate(frames):
-            time_s = (fix.clock - frames[0][2].clock).total_seconds()
-            pixels = images and read_image(next(images.glob(f"*/{image['file_name']}")))
-            size_hw, moment = (
-                (image["height"], image["width"]),
-                Moment(flight, number, time_s, fix.clock),
-            )
-            run.add(found, moment, fix, size_hw, pixels)
-    with (out / "sightings.csv").open(encoding="utf-8-sig") as journal:
-        for row in filter(lambda row: row["error_m"], csv.DictReader(journal)):
-            places[int(row["contact"])].append(
-                Position(*(float(row[n]) for n in Position._fields[:3]))
-            )
-    return run.contacts, places
+    run, observe, looks = Survey(), Observer(_SETUP.errors), []
+    for number, (image, found, fix) in enumerate(frames):
+        moment = Moment(flight, number, (fix.clock - frames[0][2].clock).total_seconds(), fix.clock)
+        fix = _SETUP.complete(fix, image["width"] / image["height"])
+        look = Look(moment, found, fix, (image["height"], image["width"]))
+        if images:
+            path = next(images.glob(f"*/{image['file_name']}"))
+            look = observe(Frame(read_image(path), Source(path, "photo", path)), moment, found, fix)
+        looks.append(run.add(look)[0])
+    places = defaultdict(list)
+    for index, (look, ids, *_) in enumerate(looks):
+        for number, position in zip(ids, run.place(look, index, run.camera(look)), strict=True):
+            places[number].append(position)
+    contacts = list(run.contacts.values())
+    return group(contacts, find_links(contacts)), places
+
+
+def circled(groups: list[list[Contact]], places: dict[int, list[Position]], label: str) -> list:
+    """Returns the sightings' positions for each group of that class, the longest first."""
+    chosen = (members for members in groups if members[0].label == label)
+    return sorted(([p for c in each for p in places[c.id]] for each in chosen), key=len)[::-1]
 
 
 def scatter(places: list) -> tuple[float, float]:
@@ -93,23 +102,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    rows = [["Flight", "Swimmers", "Circled class", "Sightings", "Scatter (m)", "In radius"]]
-    with tempfile.TemporaryDirectory() as scratch:
-        for flight, label in CIRCLED.items():
-            labels = [data / "seadronessee_labels/instances_val.json"]
-            contacts, places = replay(labels, flight, Path(scratch, flight))
-            circled = [len(places[each.id]) for each in contacts if each.best.label == label]
-            main = max((c for c in contacts if c.best.label == label), key=lambda c: c.sightings)
-            swimmers = sum(contact.is_person for contact in contacts)
-            rows.append([flight, swimmers, label, circled, *scatter(places[main.id])])
-        sample = data / "seadronessee"
-        labels = sorted(sample.glob("annotations/*.json"))
-        for images in sample / "images", None:
-            contacts, _ = replay(labels, CLIP, Path(scratch, str(bool(images))), images)
-            people = [contact.sightings for contact in contacts if contact.is_person]
-            print(
-                f"The clip, with{'' if images else 'out'} pictures: {len(people)} swimmers {people}"
-            )
+    heads = "Flight", "Swimmer contacts", "Grouped", "Circled", "Scatter (m)", "In radius", "Radius"
+    rows: list = [heads]
+    for flight, label in CIRCLED.items():
+        groups, places = replay([data / "seadronessee_labels/instances_val.json"], flight)
+        swimmers = [len(members) for members in groups if members[0].is_person]
+        objects = circled(groups, places, label)
+        radius_m = median(each.error_m for each in objects[0])
+        counts = sum(swimmers), len(swimmers), " and ".join(str(len(each)) for each in objects)
+        rows.append([flight, *counts, *scatter(objects[0]), radius_m])
+    sample = data / "seadronessee"
+    for images in sample / "images", None:
+        groups, _ = replay(sorted(sample.glob("annotations/*.json")), CLIP, images)
+        people = [[c.sightings for c in members] for members in groups if members[0].is_person]
+        print(f"The clip, with{'' if images else 'out'} pictures: {len(people)} groups {people}")
     print(f"\n{as_markdown(rows)}\n")
     photos = sorted((data / "dji_photos").glob("*.JPG"))
     for first, second in *pairwise(photos[:3]), photos[3:]:

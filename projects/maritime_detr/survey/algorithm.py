@@ -66,7 +66,6 @@ class Survey:
         self._tracker, self._consistency = Tracker(), Consistency()
         self._shown: dict[int, None] = {}  # the contacts, in the order of their shown sightings
         self._doubts = np.zeros((0, len(Doubt._fields)))  # of each frame up to the last in doubt
-        self._open: dict[str, Doubt] = {}
         self._unplaced: Counter[str] = Counter()
         self._is_person: dict[tuple[str, ...], list[bool]] = {}
         self._told_takeoff = False
@@ -79,16 +78,12 @@ class Survey:
         moves = None
         if camera:
             spot = pixels.mean() if len(pixels) else camera.middle
-            moves = effects(camera, np.append(pixels, spot), self.errors, self._doubt_now())
+            moves = effects(camera, np.append(pixels, spot), self.errors, self._doubt(index - 1))
         people = self._is_person[found.class_names]
         step = self._tracker.follow(look, camera, None if moves is None else moves[-1], people)
-        for event in self._consistency.take(index, look, camera, step.people):
-            if isinstance(event, Episode):
-                self._widen(event, index)
-            else:
-                events.append(event)
-        if self._open:
-            self._keep_doubt(index, index + 1, self._doubt_now())
+        checked = list(self._consistency.take(index, look, camera, step.people))
+        self._widen([each for each in checked if isinstance(each, Episode)], index)
+        events += [each for each in checked if isinstance(each, Notice)]
         if look.fix and look.fix.latitude is not None:
             self.coverage.add(look.fix, camera if look.searched else None)
 
@@ -148,30 +143,24 @@ class Survey:
             self._told_takeoff = True
             yield Notice(_NO_TAKEOFF, "takeoff")
 
-    def _doubt_now(self) -> Doubt:
-        return Doubt(*map(max, zip(Doubt(), *self._open.values(), strict=True)))
-
     def _doubt(self, index: int) -> Doubt:
-        return Doubt(*self._doubts[index].tolist()) if index < len(self._doubts) else Doubt()
+        return Doubt(*self._doubts[index].tolist()) if 0 <= index < len(self._doubts) else Doubt()
 
-    def _keep_doubt(self, first: int, end: int, doubt: Doubt) -> None:
-        if end > len(self._doubts):
-            self._doubts = np.pad(self._doubts, ((0, 2 * end - len(self._doubts)), (0, 0)))
-        self._doubts[first:end] = np.maximum(self._doubts[first:end], doubt)
-
-    def _widen(self, episode: Episode, index: int) -> None:
-        """Opens, raises or ends an episode, and places again the contacts that it shows."""
-        if episode.doubt == Doubt():
-            del self._open[episode.key]
+    def _widen(self, episodes: list[Episode], index: int) -> None:
+        """Raises the doubts of some frames, and places again the contacts that those show."""
+        changed: set[int] = set()
+        for first, end, doubt in episodes:
+            if end > len(self._doubts):
+                self._doubts = np.pad(self._doubts, ((0, 2 * end - len(self._doubts)), (0, 0)))
+            known = self._doubts[first:end]
+            changed.update((first + np.flatnonzero((known < doubt).any(1))).tolist())
+            np.maximum(known, doubt, out=known)
+        if (earliest := min(changed, default=index)) == index:
             return
-        self._open[episode.key] = episode.doubt
-        self._keep_doubt(episode.first, index, episode.doubt)
         self.revised = True
         latest_first = map(self.contacts.__getitem__, reversed(self._shown))
-        for contact in takewhile(lambda each: each.shown.look >= episode.first, latest_first):
-            if (shown := contact.shown).camera:
+        for contact in takewhile(lambda each: each.shown.look >= earliest, latest_first):
+            if (shown := contact.shown).camera and shown.look in changed:
                 pixel, doubt = np.array([shown.pixel]), self._doubt(shown.look)
-                (position,) = positions(shown.camera, pixel, self.errors, doubt)
-                self.contacts[contact.id] = contact._replace(
-                    shown=shown._replace(position=position)
-                )
+                (place,) = positions(shown.camera, pixel, self.errors, doubt)
+                self.contacts[contact.id] = contact._replace(shown=shown._replace(position=place))

@@ -84,6 +84,11 @@ class Camera:
         north, east, down = self._axes[:, 0].tolist()
         return complex(north, east), down
 
+    @property
+    def heading_deg(self) -> float:
+        """The bearing that the picture's top points to, which also holds straight down."""
+        return math.degrees(math.atan2(-self._axes[0, 1], self._axes[1, 1]))
+
     def swing_deg(self, other: "Camera") -> tuple[float, float]:
         """Returns the angle between two cameras' attitudes, and that between their tilts."""
         turn = (np.vdot(self._axes, other._axes) - 1) / 2

@@ -32,10 +32,10 @@ _HEADROOM = 1.25  # a doubt is set that much too high, so that it seldom has to 
 
 
 class Episode(NamedTuple):
-    """The frames from `first` on are in doubt, until a later episode of that `key` has none."""
+    """The frames from `first` up to `end` are in doubt."""
 
-    key: str
     first: int
+    end: int
     doubt: Doubt
 
 
@@ -62,7 +62,7 @@ class Consistency:
         self._steps: deque[_Step] = deque()
         self._unjudged_s = 0.0
         self._reel, self._reel_first, self._lag = -1, 0, Lag()
-        self._open: dict[str, Episode] = {}
+        self._open: dict[str, Episode] = {}  # those that go on, by their kind
         self._agreed = 0  # the first frame since the heading was last seen to be right
         self._held_first, self._held_s, self._held_speed = 0, 0.0, 0.0
 
@@ -70,10 +70,18 @@ class Consistency:
         self, index: int, look: Look, camera: Camera | None, people: np.ndarray
     ) -> Iterator[Episode | Notice]:
         """Takes a frame, its number in the survey, and the tracker's `Step.people`."""
+        yield from self._check(index, look, camera, people)
+        yield from (Episode(*each) for each in self._lag.doubts(self._reel_first, index + 1))
+        for episode in self._open.values():
+            yield Episode(index, index + 1, episode.doubt)
+
+    def _check(
+        self, index: int, look: Look, camera: Camera | None, people: np.ndarray
+    ) -> Iterator[Episode | Notice]:
         if look.moment.reel != self._reel:
             self._reel, self._reel_first, self._lag = look.moment.reel, index, Lag()
             self._last, self._agreed = None, index
-            yield from self._close(index, *self._open)
+            self._open.clear()
         last, self._last = self._last, (look, camera) if camera else None
         step_s = last and look.moment.since(last[0].moment)
         if camera and look.mismatch is not None:
@@ -81,11 +89,11 @@ class Consistency:
         if not (camera and last and step_s and 0 < step_s <= _MOST_STEP_S):
             self._steps.clear()
             return
-        step = self._step(step_s, last[1], camera, look.shift, people)
+        step = self._step(index, step_s, last[1], camera, look.shift, people)
         self._steps.append(step)
         if abs(step.flown) > 1e-3:
             self._held_first, self._held_s, self._held_speed = index, 0.0, 0.0
-            yield from self._close(index, "frozen")
+            self._open.pop("frozen", None)
         else:
             self._held_s += step_s
         self._unjudged_s += step_s
@@ -94,7 +102,13 @@ class Consistency:
             yield from self._judge(index, look, camera)
 
     def _step(
-        self, step_s: float, then: Camera, now: Camera, shift: complex | None, people: np.ndarray
+        self,
+        index: int,
+        step_s: float,
+        then: Camera,
+        now: Camera,
+        shift: complex | None,
+        people: np.ndarray,
     ) -> _Step:
         flown = offset_between(then, now)
         moved = math.nan if shift is None else shift
@@ -110,7 +124,7 @@ class Consistency:
         if shift is None and people.size:
             moved = np.mean(people[1] - people[0])
         told = then.carry(before[:1], now)[0] - then.middle
-        self._lag.add(step_s, complex(told), complex(moved), abs(np.nan_to_num(swing) + flown))
+        self._lag.add(index, step_s, complex(told), complex(moved), flown, now)
         return _Step(step_s, flown, np.nan_to_num(abs(swing)), water + flown, person)
 
     def _judge(self, index: int, look: Look, camera: Camera) -> Iterator[Episode | Notice]:
@@ -134,17 +148,22 @@ class Consistency:
             if self._held_speed:
                 cause = f"the GPS position is frozen while the picture moves, at {where}"
                 doubt = Doubt(gps_m=self._held_speed * self._held_s)
-                yield from self._raise("frozen", self._held_first, doubt, cause, _FLY_AGAIN)
+                yield from self._raise(
+                    "frozen", Episode(self._held_first, index, doubt), cause, _FLY_AGAIN
+                )
         elif objects and "people" in verdicts and time_s >= _WINDOW_S / 2:
             # If the picture stands still, no heading explains it.
             factor = way / (way - speed) if abs(way - speed) > 1 else 1 + 0j
             yield from self._heading(index, look, camera, factor, abs(speed) * _WINDOW_S)
         elif abs(way) > _FLYING_M_S and time_s >= _WINDOW_S / 2 and abs(speed) < 0.2 * abs(way):
             yield from self._heading(index, look, camera, 1)
-        if lag := self._lag.estimate():
-            cause = f"the telemetry of {Path(look.moment.source).name} seems out of step with it"
-            remedy = f"add {lag.seconds:+.1f} to --log-offset"
-            yield from self._raise("lag", self._reel_first, Doubt(gps_m=lag.metres), cause, remedy)
+        if self._lag.compare():
+            yield Notice(
+                f"the telemetry of {Path(look.moment.source).name} seems out of step with it, so "
+                f"the errors of its positions are widened; add {self._lag.seconds:+.1f} to "
+                "--log-offset",
+                f"lag of {self._reel}",
+            )
 
     def _heading(
         self, index: int, look: Look, camera: Camera, factor: complex, off_m: float = 0.0
@@ -152,7 +171,7 @@ class Consistency:
         """Takes what offsets on the water must be multiplied by, which is 1 if all is well."""
         if factor == 1 and not off_m:
             self._agreed = index + 1
-            yield from self._close(index, "heading")
+            self._open.pop("heading", None)
             return
         turn_deg, stretch = abs(math.degrees(cmath.phase(factor))), abs(abs(factor) - 1)
         cause = (
@@ -162,20 +181,18 @@ class Consistency:
         )
         remedy = "check the compass, --fov, --takeoff-height and --log-offset"
         doubt = Doubt(off_m, stretch * camera.height_m, turn_deg)
-        yield from self._raise("heading", min(self._agreed, index), doubt, cause, remedy)
+        yield from self._raise(
+            "heading", Episode(min(self._agreed, index), index, doubt), cause, remedy
+        )
 
     def _raise(
-        self, key: str, first: int, doubt: Doubt, cause: str, remedy: str
+        self, kind: str, new: Episode, cause: str, remedy: str
     ) -> Iterator[Episode | Notice]:
-        episode = self._open.get(key, Episode(key, first, Doubt()))
-        if episode.doubt.worst(doubt) != episode.doubt:
-            doubt = episode.doubt.worst(Doubt(*(_HEADROOM * each for each in doubt)))
-            self._open[key] = episode._replace(doubt=doubt)
-            yield self._open[key]
+        """Opens an episode, or raises the doubt of the one that is open, back to its start."""
+        first, _, doubt = self._open.get(kind, new._replace(doubt=Doubt()))
+        if doubt.worst(new.doubt) != doubt:
+            doubt = doubt.worst(Doubt(*(_HEADROOM * each for each in new.doubt)))
+            self._open[kind] = Episode(first, new.end, doubt)
+            yield self._open[kind]
             text = f"{cause}, so the errors of those positions are widened; {remedy}"
-            yield Notice(text, f"{key} from {episode.first}")
-
-    def _close(self, index: int, *keys: str) -> Iterator[Episode]:
-        for key in keys:
-            if self._open.pop(key, None):
-                yield Episode(key, index, Doubt())
+            yield Notice(text, f"{kind} from {first}")

@@ -8,14 +8,18 @@ import numpy as np
 
 from ..core.resize import rescale
 from .camera import Camera
+from .fix import Doubt
 from .geometry import offset_between
+from .position import effects, error_between
+from .setup import Errors
 
-_LEAST_RESPONSE = 0.25
+_RIPPLE_PX, _LEAST_RIPPLES, _LEAST_RESPONSE = 9, 0.2, 0.25
 _FEATURE_WIDTH, _FEATURES, _LEAST_INLIERS = 640, 1500, 20
 _LEAST_BASELINE_M, _LEAST_INTERVAL_S = 10.0, 2.0
 _MOST_TURN_DEG = 15  # in a turn, telemetry that lags would pass for wrong
 _MOST_RANGE = 2.5  # in heights; further off, a small error of pitch would too
 _TOLERANCE = 0.15
+_RIPPLES_M = 3.0  # the pattern of the water moves so far before it is past matching
 
 
 class Shift:
@@ -28,25 +32,32 @@ class Shift:
         self._last = np.zeros((0, 0), np.float32)
         self._window: np.ndarray = self._last
 
-    def __call__(self, thumbnail: np.ndarray, width: int) -> complex | None:
-        """Returns pixels of a picture of that width, or None if the pictures do not show it."""
+    def __call__(self, thumbnail: np.ndarray, width: int, xyxy: np.ndarray) -> complex | None:
+        """Returns pixels of a picture of that width, or None if the water does not show it.
+
+        The boxes are left out, or on calm water one swimmer would be laid on another.
+        """
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY).astype(np.float32)
         if min(grey.shape) < 16:
             return None
+        zoom, ripples = width / grey.shape[1], grey - cv2.blur(grey, (_RIPPLE_PX, _RIPPLE_PX))
+        margin = np.array([-1, -1, 1, 1]) * (_RIPPLE_PX // 2 + 2)
+        for x1, y1, x2, y2 in (xyxy / zoom + margin).round().clip(0).astype(int).tolist():
+            ripples[y1:y2, x1:x2] = 0
         if self._window.shape != grey.shape:
             self._window = cv2.createHanningWindow(grey.shape[::-1], cv2.CV_32F)
-        last, self._last = self._last, ((grey - grey.mean()) * self._window).astype(np.float32)
-        if last.shape != grey.shape:
+        last, self._last = self._last, ripples * self._window
+        if last.shape != grey.shape or cv2.mean(abs(ripples))[0] < _LEAST_RIPPLES:
             return None
         shift, response = cv2.phaseCorrelate(last, self._last.copy())
-        return complex(*shift) * width / grey.shape[1] if response >= _LEAST_RESPONSE else None
+        return complex(*shift) * zoom if response >= _LEAST_RESPONSE else None
 
 
 class Crosscheck:
     """Compares the way that the water passes through overlapping pictures with the GPS track."""
 
-    def __init__(self, gps_m: float) -> None:
-        self._gps_m = gps_m
+    def __init__(self, errors: Errors) -> None:
+        self._errors = errors
         self._orb: Any = cv2.ORB.create(_FEATURES, nlevels=1, edgeThreshold=19, fastThreshold=10)
         self._key: tuple[Camera, float | None, np.ndarray, np.ndarray | None] | None = None
 
@@ -84,7 +95,13 @@ class Crosscheck:
         if len(passed) < _LEAST_INLIERS // 2:
             return None
         factor = flown / (complex(np.median(passed.real), np.median(passed.imag)) or flown)
-        slack = _TOLERANCE + self._gps_m / abs(flown)
+        spots = pairs.mean(1, keepdims=True)
+        moves = (
+            effects(c, p, self._errors, Doubt())
+            for c, p in zip((before, camera), spots, strict=True)
+        )
+        usual_m = 2 * error_between(next(moves), next(moves), _LEAST_INTERVAL_S)[0]
+        slack = _TOLERANCE + min(1, (usual_m + _RIPPLES_M) / abs(flown))
         return factor if abs(cmath.log(factor)) > slack else 1
 
 

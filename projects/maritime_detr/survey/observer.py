@@ -38,13 +38,13 @@ class Observer:
     """Makes a `Look` of each frame in turn, comparing it with those before."""
 
     def __init__(self, errors: Errors) -> None:
-        self._shift, self._crosscheck = Shift(), Crosscheck(errors.gps_m)
+        self._shift, self._crosscheck = Shift(), Crosscheck(errors)
 
     def __call__(self, frame: Frame, moment: Moment, found: Detections, fix: Fix | None) -> Look:
         """Returns the look, with its numbers as short as the record will keep them."""
         image, (height, width, _) = frame.image, frame.image.shape
         xyxy, scores = found.xyxy.astype(float).round(2), found.scores.astype(float).round(4)
-        shift, mismatch = self._shift(frame.thumbnail, width), None
+        shift, mismatch = self._shift(frame.thumbnail, width, xyxy), None
         if fix and not why_unplaced(fix) and not frame.damaged:
             camera = Camera(fix, (height, width), frame.pixel_aspect)
             mismatch = self._crosscheck(image, camera, moment.time_s)

@@ -15,8 +15,8 @@ HIGHEST_TAKEOFF_M = 30.0
 """Where the take-off point's height above the water is not known, radii cover up to this."""
 
 _NEAR_HORIZON = f"it is within {LEAST_DEPRESSION_DEG:g}° of the horizon, or above it; fly nearer"
-_HELD = 0.965  # of the draws; a little over 95%, since a contact shows its surest sighting
-_DOUBT_SIGMAS = 1.6  # a doubt counts as so many standard deviations, which the radius then covers
+_HELD = 0.96  # of the draws; a little over 95%, since a contact shows its surest sighting
+_SIGMAS = Doubt(2.5, 1.9, 1.9)  # a doubt is so many standard deviations, which the radius covers
 _SOURCES = 9  # of error: north, east, height, heading, two tilts, timing, focal length, take-off
 _WANDERING = 7  # the first so many change during a flight
 _WANDER_S, _JITTER = 120.0, 0.01  # they are new after so long, and by this share in each record
@@ -75,8 +75,8 @@ def _moves(
     fix, (along, down), (axis_along, axis_down) = camera.fix, camera.rays(pixels), camera.ahead
     points = along * (camera.height_m / down.clip(1e-3))
     gps_m, height_m, yaw_deg = (
-        math.hypot(usual, extra / _DOUBT_SIGMAS)
-        for usual, extra in zip(errors, doubt.worst(fix.doubt), strict=False)
+        math.hypot(usual, extra / sigmas)
+        for usual, extra, sigmas in zip(errors, doubt.worst(fix.doubt), _SIGMAS, strict=False)
     )
     gps_m = math.hypot(gps_m, fix.rounding_m / math.sqrt(12))
     lower_m = HIGHEST_TAKEOFF_M / 2 if fix.takeoff_m is None else 0

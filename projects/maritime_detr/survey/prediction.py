@@ -12,6 +12,7 @@ from .position import error_between
 _MOST_BLIND_S = 3.0  # over a longer gap, only telemetry or overlap can say how the camera moved
 _DRIFT_M_S = 0.5  # of things that float, over the ground
 _WAVES_M_S = 0.8  # of the water's pattern, past things that float
+_TURNING = 0.6  # the error of a turn or a zoom between two frames, as a share of it
 _MEMORY = 0.7  # the weight of a guess's earlier errors against its latest
 
 
@@ -61,19 +62,24 @@ class Predictor:
         soon &= before.size_hw == look.size_hw and before.moment.reel == look.moment.reel
         self._step_s = step_s = _MOST_BLIND_S if step_s is None else max(abs(step_s), 1e-3)
         metre, twist = float(np.median(sizes)), min(0.3, 0.005 + 0.3 * step_s)
-        guesses, carried = [], at
+        guesses, carried, turn = [], at, 0.0
         if camera and then and effects is not None and its_effects is not None:
-            points = np.append(at, [at.mean(), then.middle])
+            points = np.append(at, [at.mean(), then.middle + 1, then.middle])
             moved = np.nan_to_num(then.carry(points, camera), nan=1e6)
-            metre, twist = float(np.nan_to_num(camera.scale(points[-2:-1])[0][0])), twist / 3
+            told = moved[-1] - points[-1]
+            metre = float(np.nan_to_num(camera.scale(points[-3:-2])[0][0]))
+            # Telemetry is least exact about a turn or a zoom while it is going on.
+            turn = _TURNING * min(1, abs(np.log(moved[-2] - moved[-1] + 1e-9))) if soon else 0
+            twist = math.hypot(twist / 3, turn)
             error_m = math.hypot(error_between(its_effects, effects, step_s), _DRIFT_M_S * step_s)
-            error_px = math.hypot(error_m * metre, 0.05 * abs(moved[-1] - points[-1]))
-            guesses.append(Guess("telemetry", moved[:-2], error_px, twist))
-            carried = moved[:-2] - (moved[-1] - points[-1])  # the turn and perspective alone
+            error_px = math.hypot(error_m * metre, 0.05 * abs(told))
+            guesses.append(Guess("telemetry", moved[:-3], error_px, twist))
+            carried = moved[:-3] - told  # the turn and perspective alone
         # Unrelated pictures with a horizon, a vignette or an overlay seem not to have moved.
         if shift is not None and (soon or abs(shift) > 0.02 * width):
-            error_px = math.hypot(0.001 * width, _WAVES_M_S * step_s * metre, 0.1 * abs(shift))
-            guesses.append(Guess("picture", carried + shift, error_px, min(twist, 0.06)))
+            errors = 0.001 * width, _WAVES_M_S * step_s * metre, 0.1 * abs(shift), turn * width / 4
+            twist_seen = min(twist, math.hypot(0.06, turn))
+            guesses.append(Guess("picture", carried + shift, math.hypot(*errors), twist_seen))
         guesses = [g._replace(shift_px=max(g.shift_px, self._learnt_px(g.kind))) for g in guesses]
         guesses.sort(key=lambda guess: guess.shift_px)
         if soon:  # it comes last, since it alone rests on no measurement

@@ -4,8 +4,9 @@ The camera moves all objects alike, and far more than they move themselves. So t
 one shift, turn, zoom and shear that corrects a guess for most of them. Points are x + iy.
 """
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -15,7 +16,8 @@ from .prediction import Guess
 _REWARD = 4.5  # for a pair; it is spent at three standard deviations
 _VOTERS, _TARGETS = 16, 48
 _SHEAR = 0.3  # as a share of a guess's twist
-_FORMATION = 5  # so many pairs show how still the objects keep among themselves
+_LINED_UP, _LEFT_OVER = 4.0, 2.0  # log odds for each further pair, and against each stray
+_FORMATION = 5  # so many pairs are no chance, and show how still the objects keep among themselves
 
 
 class Fit(NamedTuple):
@@ -50,6 +52,11 @@ def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _gains(at: np.ndarray, spread: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> np.ndarray:
     """Returns (..., tracks, detections)."""
     return (_REWARD - (abs(at[..., None] - seen) / spread[..., None]) ** 2 / 2) * alike
+
+
+def _surprise(shifts: Any, spreads: Any) -> Any:
+    """Returns the log odds against a guess being so far off. Its errors have long tails."""
+    return 3 * np.log1p((abs(shifts) / spreads) ** 2 / 4)
 
 
 def register(
@@ -91,7 +98,7 @@ def _vote(
         return none
     anchors = voters[anchors]
     shifts = seen[near[targets]] - at[anchors]
-    costs = 3 * np.log1p((abs(shifts) / np.hypot(guess.shift_px, own[anchors])) ** 2 / 4)
+    costs = _surprise(shifts, np.hypot(guess.shift_px, own[anchors]))
     cheapest = np.argsort(costs)[: 4 * _VOTERS]
     anchors, shifts, costs = anchors[cheapest], shifts[cheapest], costs[cheapest]
     spreads = np.hypot(own[voters], guess.twist * abs(at[voters] - at[anchors, None]))
@@ -105,6 +112,7 @@ def _vote(
 
 def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> Fit:
     rows, columns, shift = _vote(guess, own, seen, alike)
+    surprise = _surprise(shift, math.hypot(guess.shift_px, own.min()))
     if len(rows) > 1:  # several that agree outweigh the guess
         guess = guess._replace(shift_px=max(guess.shift_px, abs(shift)))
     fit = _corrected(guess, own, rows, seen[columns])
@@ -118,6 +126,13 @@ def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> 
         if (share := max(0.15, 1.5 * usual, 2 / len(rows))) < 1 and guess.kind == "telemetry":
             own = np.where(alike.any(1), share * own, own)
             fit = _corrected(guess, own, rows, seen[columns])
+        return fit
+    # A few objects may line up by chance, above all if others are left over. Then they show
+    # which pairs are likeliest, but make the guess no surer.
+    left_over = alike.any(0).sum() + alike.any(1).sum() - 2 * len(rows)
+    if _LINED_UP * (len(rows) - 1) - _LEFT_OVER * left_over - surprise / 2 < 1:
+        shared = np.maximum(fit.shared, guess.shift_px)
+        return fit._replace(shared=shared, spread=np.hypot(shared, own))
     return fit
 
 

@@ -13,7 +13,7 @@ from ..geometry import offsets_from
 from .timeline import REPEATED_S
 
 _MOST_SPEED_M_S, _MOST_ACCELERATION_M_S2 = 60.0, 10.0
-_NOISE_M = 10.0
+_NOISE_M, _MARGIN = 10.0, 1.25
 _SUDDEN_STOP_M_S = 4.0  # no aircraft goes from this to a dead stop between two records
 _NEIGHBOURS = 9  # steps, whose median speed is the aircraft's
 _ON_THE_GROUND_M = 2.0  # there, a receiver that is still finding satellites jumps harmlessly
@@ -58,7 +58,7 @@ def doubt_track(fixes: Sequence[Fix], name: str) -> tuple[list[Fix], list[str]]:
 
     doubted = list(fixes)
     for index in np.flatnonzero(doubts).tolist():
-        doubted[indices[index]] = placed[index]._replace(doubt=Doubt(gps_m=float(doubts[index])))
+        doubted[indices[index]] = placed[index]._replace(doubt=Doubt(_MARGIN * float(doubts[index])))
     faults = {"freezes": starts[list(freezes)], "jumps": starts[1:][jumps]}
     return doubted, [
         f"{name}: the GPS position {verb} at {some_of(map(minutes_and_seconds, times[where]))}, "
