@@ -1,23 +1,32 @@
-"""Simulated flights. Their camera is SciPy's rotations and PROJ's projection, not ours."""
+"""Flights for the tests. Their camera is SciPy's rotations and PROJ's projection, not ours."""
 
-from contextlib import closing
+import csv
+from datetime import datetime, timedelta
+from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
-from pyproj import Proj
 from scipy.spatial.transform import Rotation
 
+from benchmarks.simulated_files import water, write_video
+from benchmarks.simulator import PLANE, homography
 from maritime_detr import Detections
-from maritime_detr.survey import Fix, Survey
-from maritime_detr.survey.contacts import Moment
+from maritime_detr.survey import Fix, read_survey, survey
+from maritime_detr.survey.algorithm import Survey
+from maritime_detr.survey.links import find_links, group
+from maritime_detr.survey.look import Look, Moment
 
-SIZE_HW = (1080, 1920)
-PLANE = Proj(proj="aeqd", lat_0=-33.9, lon_0=-71.7, ellps="WGS84")
+SIZE_HW, VIDEO_HW = (1080, 1920), (360, 640)
+ORANGE = (0, 120, 255)
+MODEL = Path(__file__).parent / "stored/format_1/windows.onnx"
+TEN_O_CLOCK = datetime(2027, 1, 2, 10)
 
 
 def fix_of(north, east, height, yaw, pitch, roll=0, fov=70):
-    return Fix(None, *PLANE(east, north, inverse=True)[::-1], height, yaw, pitch, roll, fov)
+    place = PLANE(east, north, inverse=True)[::-1]
+    return Fix(None, *place, height, yaw, pitch, roll, fov, takeoff_m=0.0)
 
 
 def pixels_of(points, north, east, height, yaw, pitch, roll=0, fov=70):
@@ -41,12 +50,86 @@ def boxes_at(pixels, size=20, name="swimmer", score=0.8):
     return Detections(xyxy, np.full(len(xyxy), score), np.zeros(len(xyxy), int), (name,))
 
 
-def fly(out, frames, name="flight", **options):
-    """Surveys frames of (seconds, detections, fix), each with or without an image after them."""
-    with closing(Survey(out, name, notify=lambda _: None, **options)) as run:
-        for number, (time_s, found, fix, *image) in enumerate(frames):
-            run.add(found, Moment(name, number, time_s), fix, SIZE_HW, *image)
-    return run
+def fly(frames):
+    """Returns the groups of contacts in frames of (seconds, detections, fix, [colours])."""
+    run = Survey()
+    for number, (time_s, found, fix, *colours) in enumerate(frames):
+        look = Look(Moment("flight", number, time_s), found, fix, SIZE_HW)
+        run.add(look._replace(colours=np.array(colours[0], float)) if colours else look)
+    contacts = list(run.contacts.values())
+    return group(contacts, find_links(contacts))
+
+
+def counts(groups):
+    """Returns the sightings of each contact of each group."""
+    return sorted([contact.sightings for contact in members] for members in groups)
+
+
+def scene(pose, people, size_hw=VIDEO_HW, calm=False):
+    """Draws orange people of 1.2 m at (north, east), on water, from a simulator's pose."""
+    image = np.full((*size_hw, 3), (120, 90, 40), np.uint8) if calm else water(pose, size_hw)
+    focal = size_hw[1] / 2 / np.tan(np.radians(pose[6] / 2))
+    for person in people:
+        *pixel, depth = homography(pose, size_hw) @ [*person, 1]
+        if depth > 1 and np.abs(pixel).max() < 1e4 * depth:
+            side = max(7, 1.2 * focal / depth)
+            cv2.ellipse(image, (np.divide(pixel, depth) - 0.5, (side, side), 0), ORANGE, -1)
+    return image
+
+
+def find_orange(image):
+    """A detector of what `scene` draws."""
+    mask = ((image[..., 2] > 170) & (image[..., 0] < 100)).astype(np.uint8)
+    boxes = cv2.connectedComponentsWithStats(mask)[2][1:].astype(float)
+    boxes = boxes[boxes[:, 4] > 12, :4]
+    xyxy = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    return Detections(xyxy, np.full(len(xyxy), 0.8), np.zeros(len(xyxy), int), ("swimmer",))
+
+
+def north_at(speed, height=40, yaw=0, pitch=-90):
+    """Returns the pose at each time of a flight to the north."""
+    return lambda time_s: np.array([speed * time_s, 0, height, yaw, pitch, 0, 70])
+
+
+def film(path, pose, people, seconds, fps=5, start_s=0, **options):
+    """Writes the video of a pose that is a function of time."""
+    times = start_s + np.arange(round(seconds * fps)) / fps
+    return write_video(path, (scene(pose(t), people, **options) for t in times), fps)
+
+
+def write_subtitles(path, pose, seconds, rate=5, clock=TEN_O_CLOCK, gimbal=True, focal=None):
+    """Writes DJI's subtitles, without a focal length unless that is a function of time."""
+    cues = []
+    for number in range(round(seconds * rate)):
+        north, east, height, yaw, pitch, roll, _ = pose(time_s := number / rate)
+        longitude, latitude = PLANE(east, north, inverse=True)
+        start, end = (f"{datetime.min + timedelta(seconds=t):%H:%M:%S,%f}"[:-3] for t in (time_s, time_s + 1 / rate))
+        text = f"{clock + timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S.%f}"[:-3] + "\n"
+        text += f"[focal_len: {focal(time_s):.2f}] " if focal else ""
+        text += f"[latitude: {latitude:.6f}] [longitude: {longitude:.6f}] [rel_alt: {height:.3f} abs_alt: 9.0]"
+        text += f" [gb_yaw: {yaw:.1f} gb_pitch: {pitch:.1f} gb_roll: {roll:.1f}]" * gimbal
+        cues.append(f"{number + 1}\n{start} --> {end}\n{text}\n\n")
+    path.write_text("".join(cues))
+    return path
+
+
+def surveyed(flight, out, setup=None, detect=find_orange, **options):
+    """Surveys quietly, and returns what the folder then holds."""
+    survey(detect, flight, out, setup, notify=lambda _: None, **options)
+    return read_survey(out)
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def misses(stored, people):
+    """Returns (miss, radius) to the nearest person, for each contact and sighting that is placed."""
+    rows = [row for row in (*stored.contacts, *stored.sightings()) if row["position"] == "object"]
+    places = [PLANE(float(row["longitude"]), float(row["latitude"]))[::-1] for row in rows]
+    nearest = [np.hypot(*np.subtract(people, place).T).min() for place in places]
+    return np.array(nearest), np.array([float(row["error_m"]) for row in rows])
 
 
 def write_photo(path, fix, clock="2027:01:02 10:00:00", image=None, focal=24, **dji):

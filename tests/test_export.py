@@ -15,6 +15,7 @@ import torch
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from benchmarks.simulated_files import write_video
 from maritime_detr import Detections, Detector, InputError
 from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
@@ -249,19 +250,14 @@ import os, sys
 sys.modules.update(dict.fromkeys(set({absent}) - sys.stdlib_module_names))
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 from maritime_detr.cli import main
-from maritime_detr.core.images import read_image
-from maritime_detr.media.video import Frame, VideoWriter
-from pathlib import Path
 onnx, pth, image = sys.argv[1:]
-video = VideoWriter(Path("a.mp4"))
-video.write(Frame(read_image(image)))
-video.close()
 assert main(["predict", onnx, image, "a.mp4", "--out", "out", "--score-thr", "0"]) == 0
 assert main(["survey", onnx, "a.mp4", "--out", "survey"]) == 0
 assert main(["predict", pth, image, "--out", "out"]) == main(["flops", "demo_synthetic"]) == 1
 assert sys.modules["openvino_telemetry"] is None and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """
     (home := tmp_path / "home").mkdir()
+    write_video(tmp_path / "a.mp4", [read_image(frames[0])], 25)
     arguments = "-c", code, exported, trained / "last.pth", frames[0]
     run_python(*arguments, cwd=tmp_path, env={"HOME": str(home)})
     assert len(json.loads((tmp_path / "out/detections.json").read_text())) == 60

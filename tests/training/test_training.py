@@ -17,6 +17,7 @@ from torch.testing import assert_close
 
 from maritime_detr import InputError
 from maritime_detr.checkpoints.format import read_checkpoint, write_checkpoint
+from maritime_detr.core.files import sole_use
 from maritime_detr.training import budget, loop
 from maritime_detr.training.test import test as score
 from maritime_detr.training.train import train
@@ -220,3 +221,41 @@ def test_a_killed_run_resumes(scenes, tmp_path):
     epochs = done // 3 + 1
     runner = train(spied(scenes, **{"train_cfg.max_epochs": epochs}), tmp_path, resume=True)
     assert len(runner.steps) == 3 * epochs - done
+
+
+@HOOKS.register_module()
+class Signal(Hook):
+    def __init__(self, number, at):
+        self.number, self.at = number, at
+
+    def before_train_iter(self, runner, **_):
+        if self.at == runner.iter:
+            signal.raise_signal(self.number)
+
+    def before_val_epoch(self, runner):
+        if self.at == "validation" and runner.iter == 6:
+            signal.raise_signal(self.number)
+
+    def after_train_iter(self, runner, **_):
+        type(self).weights = {k: v.clone() for k, v in runner.model.state_dict().items()}
+
+
+@pytest.mark.parametrize(
+    ("number", "at", "steps"), [(signal.SIGTERM, 4, 4), (signal.SIGINT, "validation", 6)]
+)
+def test_an_interrupted_run_saves_its_last_step_first(number, at, steps, scenes, tmp_path):
+    cfg, before = tiny_config(scenes), signal.getsignal(number)
+    cfg.custom_hooks.append(dict(type="Signal", number=int(number), at=at))
+    with pytest.raises(KeyboardInterrupt):
+        train(cfg, tmp_path)
+    saved = read_checkpoint(tmp_path / "last.pth")
+    assert saved["meta"]["iter"] == steps and signal.getsignal(number) is before
+    for name, value in Signal.weights.items():  # this is where a checkpoint keeps those in training
+        assert_close(saved["ema_state_dict"][f"module.{name}"], value)
+    assert train(tiny_config(scenes), tmp_path, resume=True).iter == 6
+
+
+def test_a_second_run_into_one_folder_is_refused(scenes, tmp_path):
+    with sole_use(tmp_path), pytest.raises(InputError, match="another run is writing to"):
+        train(tiny_config(scenes), tmp_path)
+    assert not list(tmp_path.glob("*.p*"))

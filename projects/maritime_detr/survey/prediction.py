@@ -10,6 +10,7 @@ from .look import Look
 from .position import error_between
 
 _MOST_BLIND_S = 3.0  # over a longer gap, only telemetry or overlap can say how the camera moved
+_TIED_S = 1.0  # between photos whose clocks, which have whole seconds, read the same
 _DRIFT_M_S = 0.5  # of things that float, over the ground
 _WAVES_M_S = 0.8  # of the water's pattern, past things that float
 _TURNING = 0.6  # the error of a turn or a zoom between two frames, as a share of it
@@ -40,7 +41,8 @@ class Predictor:
 
     def step_s(self, look: Look) -> float | None:
         """Returns the time since the frame before, if that is known."""
-        return self._last and look.moment.since(self._last[0].moment)
+        step_s = look.moment.since(self._last[0].moment) if self._last else None
+        return _TIED_S if step_s == 0 else step_s
 
     def guesses(
         self,

@@ -58,12 +58,12 @@ class CheckpointHook(Hook):
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if time.monotonic() - self._saved_at >= self.max_gap_s:
-            self._save_last(runner)
+            self.save_last(runner)
 
     def after_train_epoch(self, runner: Runner) -> None:
         ending = runner.train_loop.stop_training or runner.iter >= runner.max_iters
         if ending or not self._has_saved or time.monotonic() - self._saved_at >= self.min_gap_s:
-            self._save_last(runner)
+            self.save_last(runner)
 
     @master_only
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
@@ -83,7 +83,8 @@ class CheckpointHook(Hook):
             runner.logger.info(f"Saved {BEST}, with {self.save_best} {score:.4f}")
 
     @master_only
-    def _save_last(self, runner: Runner) -> None:
+    def save_last(self, runner: Runner) -> None:
+        """Writes `last.pth`, unless it is of this step already."""
         if runner.iter != self._saved_iter:
             runner.save_checkpoint(runner.work_dir, LAST)
             with atomic_write(Path(runner.work_dir, POINTER)) as pointer:

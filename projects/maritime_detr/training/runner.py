@@ -133,7 +133,7 @@ class Runner(StockRunner):
         meta: dict[str, Any] | None = None,
         **stock_options: Any,
     ) -> None:
-        """Saves in the format of `engine.checkpoint`; without the optimiser, only the weights."""
+        """Saves in the format of `checkpoints.format`; without the optimiser, only the weights."""
         loop = self.train_loop
         progress = loop.state_dict() if isinstance(loop, TrainLoop) else None
         metadata = {

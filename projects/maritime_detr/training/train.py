@@ -3,6 +3,7 @@
 import copy
 import os
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from mmengine.config import Config
@@ -12,6 +13,8 @@ from ..checkpoints.config import config_errors, searches, settle_classes
 from ..checkpoints.format import BEST, LAST, POINTER
 from ..checkpoints.weights import load_weights
 from ..core.errors import InputError
+from ..core.files import sole_use
+from .interrupt import saving_when_interrupted
 from ..labels.layouts import reading_once
 from . import Runner
 
@@ -151,5 +154,8 @@ def train(
     if resume and resume_from is None:
         runner.logger.warning(f"There is nothing to resume in {cfg.work_dir}; starting anew.")
     runner.register_hook(_StartHook(None if resume_from else cfg.get("load_from")))
-    runner.train()
+    with sole_use(Path(cfg.work_dir)) if runner.rank == 0 else nullcontext():
+        _checkpoint_to_resume(Path(cfg.work_dir), resume)  # another run may have ended meanwhile
+        with saving_when_interrupted(runner):
+            runner.train()
     return runner

@@ -1,0 +1,62 @@
+"""Lets Ctrl-C and SIGTERM end a run between two steps, with its work saved."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from mmengine.hooks import EMAHook, Hook
+from mmengine.runner import Runner
+
+from .checkpoint_hook import CheckpointHook
+
+
+class _StopHook(Hook):
+    """Stops at the next batch after a signal. A second signal stops at once."""
+
+    priority = "LOWEST"
+
+    def __init__(self, handlers: ExitStack) -> None:
+        self._handlers = handlers
+        self.asked = self.validating = False
+
+    def _ask(self, *_: Any) -> None:
+        if self.asked:
+            raise KeyboardInterrupt
+        self.asked = True
+
+    def before_train(self, runner: Runner) -> None:
+        for number in signal.SIGINT, signal.SIGTERM:
+            self._handlers.callback(signal.signal, number, signal.signal(number, self._ask))
+
+    def before_val_epoch(self, runner: Runner) -> None:
+        self.validating = True
+
+    def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
+        self.validating = False
+
+    def _before_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
+        if self.asked:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def saving_when_interrupted(runner: Runner) -> Iterator[None]:
+    """Turns either signal during training into a saved `last.pth` and a KeyboardInterrupt."""
+    savers = [hook for hook in runner.hooks if isinstance(hook, CheckpointHook)]
+    with ExitStack() as handlers:
+        stop = _StopHook(handlers)
+        if savers and threading.current_thread() is threading.main_thread():
+            runner.register_hook(stop)
+        try:
+            yield
+        # The signal also ends the loader's workers and any other processes, which torch reports.
+        except (KeyboardInterrupt, RuntimeError):
+            if not stop.asked:
+                raise
+            for hook in runner.hooks:
+                if stop.validating and isinstance(hook, EMAHook):
+                    hook.after_val_epoch(runner)  # it puts back the weights that are trained
+            savers[0].save_last(runner)
+            raise KeyboardInterrupt from None
