@@ -38,6 +38,7 @@ def read(tmp_path):
         ),
         (LOG.replace(",", "\t").upper(), "utf-16"),
         (LOG.replace(",", "|"), "utf-8"),
+        (LOG.replace("1.5", "1.5E+00").replace("-45", "\uff0d\uff14\uff15"), "utf-8"),
         (LOG.replace("pitch", "pitch,message"), "utf-8"),
         ("Flight 7, North Sea\n\nPilot;A\n" + LOG.replace("-", "\u2212"), "utf-8"),
         (LOG.replace("pitch", "pitch (°)").replace("-45", "-45°"), "cp1252"),
@@ -127,6 +128,7 @@ def test_a_dated_log_is_put_in_order(tmp_path):
         (LOG.replace("-33.90001", "151.2"), "line 2: 151.2, -71.70002 is not a latitude"),
         (LOG.replace("1.5", "02/01/2027 10:00:01"), "day or the month first"),
         (LOG.replace(".", ","), "more cells"),
+        (LOG.replace("\n", "\n,,,ft,,\n", 1), "keep one row of headers"),
         (LOG.split()[0], "a header but no rows"),
         ("\x01\x7f\0\0,\0a", "export a flight record as CSV"),
         (LOG.replace("height", "height(deg)"), "unit 'deg'"),
@@ -288,6 +290,7 @@ def test_a_coarse_clock_is_rebuilt_from_its_ticks(form, read):
     [
         ("%Y-%m-%d %H:%M", 4, "has no seconds"),
         ("%d/%m/%Y %H:%M:%S", 12, "day or the month first"),
+        ("46085.5833%S", 12, "day numbers"),
         ("%M:%S.0", 12, "neither seconds nor a date"),
     ],
 )

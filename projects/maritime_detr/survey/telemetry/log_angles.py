@@ -61,7 +61,7 @@ def _bare_axes_of_the_camera(table: Table, bare: dict[str, Degrees]) -> list[str
     if "pitch" in axes and abs(median(_stated(bare["pitch"]) or [-90])) < _AIRFRAME_DEG:
         table.notices.append(
             f"{table.path}: {names} may be the airframe's, and are not used as the camera's; "
-            "give --mount airframe if the camera is fixed to it, or else --columns gimbal_pitch=..."
+            "give --mount airframe if the camera is fixed to it, or map them with --columns"
         )
         return []
     if axes:

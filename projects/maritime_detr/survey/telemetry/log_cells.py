@@ -1,6 +1,7 @@
 """Reads a flight log's numbers and flags, as loggers and spreadsheets write them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TypeVar
@@ -26,7 +27,7 @@ class UnreadableColumn(InputError):
 
 def plain(cell: str) -> str:
     """Removes a cell's padding and a degree sign, and replaces a typographer's minus."""
-    return cell.strip().rstrip("°\ufffd").replace("\u2212", "-")
+    return unicodedata.normalize("NFKC", cell).strip().rstrip("°\ufffd").replace("\u2212", "-")
 
 
 def value_of(cell: str) -> float | None:
@@ -112,18 +113,18 @@ def carried_on(values: Sequence[Value | None], start: Value) -> list[Value]:
 
 
 def refuse_row_of_units(table: Table) -> None:
-    """Raises InputError if the first row is mostly words, since its units would be ignored."""
-    words = []
-    for name, cells in table.cells.items():
-        if (cell := plain(cells[0])) and not re.search(r"\d", cell):
-            try:
-                _flag_of(cell)
-            except ValueError:
-                words.append(f"{cell[:40]!r} under {table.columns[name].header!r}")
-    if len(words) > len(table.cells) / 2:
-        raise InputError(
-            f"{table.path}, line {table.lines[0]}: {words[0]} is no value; keep one row of headers"
-        )
+    """Raises InputError if the first row has words and no digits, as a row of units has."""
+    first = {name: plain(cells[0]) for name, cells in table.cells.items()}
+    if re.search(r"\d", "".join(first.values())):
+        return
+    for name, cell in first.items():
+        try:
+            _flag_of(cell)
+        except ValueError:
+            raise InputError(
+                f"{table.path}, line {table.lines[0]}: {cell[:40]!r} under "
+                f"{table.columns[name].header!r} is no value; keep one row of headers"
+            ) from None
 
 
 def refuse_doubtful_marks(table: Table) -> None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from dateutil import parser
 
-from .log_cells import read_cells, value_of
+from .log_cells import UnreadableColumn, read_cells, value_of
 from .log_table import Table
 
 _TIME_OF_DAY = re.compile(
@@ -18,8 +18,9 @@ _TIME_OF_DAY = re.compile(
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([-./])(\d\d?)\2(\d{4}|\d\d)\b")
 _HAS_A_DAY = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./ ]\w+[-./ ]\d\d|[A-Za-z]{3}.*\d{4}")
-_ROUNDED = re.compile(r"\d[.,]\d{1,6}E\+\d\d")
+_ROUNDED = re.compile(r"\d[.,](\d{1,6})E\+(\d\d)")
 _UNIX_S = 1e9  # a count of seconds above this is a date
+_SERIAL_DAYS = 30_000  # a spreadsheet counts dates in days from 1900
 _NO_DATE = "is neither seconds nor a date such as YYYY-MM-DD hh:mm:ss"
 
 
@@ -85,11 +86,18 @@ def read_moments(table: Table, name: str) -> list[float | datetime | None]:
                 return None
         except ValueError:
             raise ValueError(_NO_DATE) from None
-        if _ROUNDED.fullmatch(cell):
+        if (rounded := _ROUNDED.fullmatch(cell)) and len(rounded[1]) < int(rounded[2]):
             raise ValueError("was rounded by a spreadsheet; use the log as it was written")
         seconds = count * column.factor
         for _ in "ms", "us", "ns":
             seconds /= 1000 if seconds > 100 * _UNIX_S else 1
         return datetime.fromtimestamp(seconds, timezone.utc) if seconds > _UNIX_S else seconds
 
-    return read_cells(table._replace(cells={name: cells}), name, read, needed=True)
+    moments = read_cells(table._replace(cells={name: cells}), name, read, needed=True)
+    counts = [moment for moment in moments if isinstance(moment, float)]
+    if len(counts) > 1 and _SERIAL_DAYS < min(counts) > max(counts) - 1:
+        raise UnreadableColumn(
+            f"{table.path}: {column.header!r} holds a spreadsheet's day numbers; "
+            "format them as dates"
+        )
+    return moments

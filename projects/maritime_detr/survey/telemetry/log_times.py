@@ -13,7 +13,6 @@ from .log_dates import read_moments
 from .log_profiles import PLAIN
 from .log_table import Table
 
-_SERIAL_DAYS = 30_000  # a spreadsheet counts dates in days from 1900
 _FIRST_YEAR = 2000  # a clock that is not yet set counts from 1970 or 1980
 _JITTER_S = 2.0
 _MOST_GLITCHES = 0.02  # as a share of the rows
@@ -166,11 +165,6 @@ def _spread(times: Times, table: Table) -> Times:
 def read_times(table: Table) -> Times:
     """Returns each row's time. Those of an exporter's log, or of dates, count from the earliest."""
     seconds, clocks = _read(table)
-    counts = [time_s for time_s in seconds if time_s is not None]
-    if len(counts) > 1 and _SERIAL_DAYS < min(counts) > max(counts) - 1 and table.profile is PLAIN:
-        raise InputError(
-            f"{table.path}: its times are a spreadsheet's day numbers; format them as dates"
-        )
     seconds, clocks = _reconciled(seconds, clocks, table)
     if "local" in table.columns:
         clocks = _in_local_zone(clocks, table)
