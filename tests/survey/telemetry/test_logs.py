@@ -237,6 +237,12 @@ def test_a_row_that_a_message_has_shifted_is_left_out(read):
     assert "line 3 has more cells" in log.notices[0]
 
 
+def test_an_exports_rows_may_all_be_longer_than_its_header(read):
+    header, row = DJI_LOG_PARSER
+    layout = f"OSD.voltageWarning,OSD.isNotEnoughForce,{header}", f"0,false,{row},4.1,4.2"
+    assert read(export(layout)) == read(export(DJI_LOG_PARSER))
+
+
 def test_an_export_with_bare_decimal_commas_is_refused(read):
     with pytest.raises(InputError, match="more cells"):
         read(export(AIRDATA, texts=["x"]).replace(".", ","))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
+from PIL.PngImagePlugin import PngInfo
 
 from maritime_detr import InputError
 from maritime_detr.survey.telemetry import read_recording
@@ -262,6 +263,15 @@ def test_a_cropped_or_turned_photo_loses_what_no_longer_holds(read):
 def test_the_clocks_zone(tags, zone, read):
     fix = read(DateTimeOriginal="2026:02:03 01:05:06", SubsecTimeOriginal="25", **tags)
     assert fix.clock.isoformat() == f"2026-02-03T01:05:06.250000{zone}"
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_xmp_in_other_formats(suffix, tmp_path):
+    chunks = PngInfo()
+    chunks.add_itxt("XML:com.adobe.xmp", GOOD)
+    path = tmp_path / f"a.{suffix}"
+    Image.new("L", (80, 60)).save(path, pnginfo=chunks, tiffinfo={700: GOOD.encode()})
+    assert read_photo(path)[3:6] == (55.5, 120, -40)
 
 
 def test_a_file_that_is_no_picture(tmp_path):

@@ -16,9 +16,7 @@ from .log_profiles import PLAIN, Profile
 _MOST_TITLE_LINES = 50
 _MOST_LINES_IN_A_CELL = 10
 _LIKE_ROWS = 10  # so many show how long a column's cells are
-_FREE_TEXT = re.compile(
-    r"message|\btip|apptip|warn(ing)?$|note|comment|remark|name$", re.IGNORECASE
-)
+_FREE_TEXT = re.compile(r"message|\b(app)?(tip|warn)|\bnote|comment|remark|name$", re.IGNORECASE)
 
 
 class Table(NamedTuple):
