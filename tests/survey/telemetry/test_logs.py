@@ -436,6 +436,14 @@ def test_a_wide_log_of_40000_rows_is_quick(read):
     assert time.process_time() - start_s < 10
 
 
+@pytest.mark.parametrize(
+    ("name", "yaw"), [("phantomhelp", -90), ("litchi", 90), ("txtlogtocsv", 90)]
+)
+def test_sample_exports(name, yaw, real):
+    fix = read_telemetry(real("../cases") / f"{name}.csv")[0]
+    assert fix[:6] == pytest.approx((0, 54, 7, 80, yaw, -90), abs=0.02)
+
+
 def test_real_exports(real):
     airdata = read_recording(real("flight_logs") / "airdata.csv")
     assert (len(airdata.fixes), airdata.fixes[-1].time_s, airdata.notices) == (4530, 1028.6, ())

@@ -86,6 +86,7 @@ PACKETS = {
     "an undeclared prefix": GOOD.replace("p:", "drone-dji:"),
     "a bare ampersand and a bad byte": GOOD.replace(" p:Rel", ' p:Name="A & \udce9" p:Rel'),
     "a repeated attribute": GOOD.replace(" p:Rel", ' p:GimbalYawDegree="+120.00" p:Rel'),
+    "no root": "".join(f"<drone-dji:{k}>{v}</drone-dji:{k}>" for k, v in POSE.items()),
     "no end": GOOD[: GOOD.index("/>")],
     "written twice": packet(attributes(DJI, **POSE), elements(DJI, **POSE)),
 }

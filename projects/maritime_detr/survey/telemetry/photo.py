@@ -107,9 +107,9 @@ def read_photo(path: str | os.PathLike[str], mount: str = "gimbal") -> Fix:
                 shot, gps = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
                 names = exif.get(Base.Make), exif.get(Base.Model), xmp.get("tiff:Make")
                 turned = exif.get(Base.Orientation, 1) not in (0, 1)
-    except (OSError, SyntaxError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, LookupError) as error:  # as Pillow meets damage
         raise InputError(f"cannot read {path}: {first_line(error)}") from error
     camera, shape = " ".join(map(str, names)).lower(), width / height
     wide, high = (number(shot.get(tag)) for tag in (Base.ExifImageWidth, Base.ExifImageHeight))

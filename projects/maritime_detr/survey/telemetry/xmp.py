@@ -77,8 +77,8 @@ def read_xmp(image: Image.Image) -> Xmp:
         text = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
         values: dict[str, list[str]] = {}
         with suppress(etree.XMLSyntaxError):
-            elements = _ELEMENTS.search(text.replace("\0", ""))
-            if elements and (root := etree.fromstring(elements[0], parser)) is not None:
+            elements = "".join(_ELEMENTS.findall(text.replace("\0", "")))
+            if (root := etree.fromstring(f"<packet>{elements}", parser)) is not None:
                 for key, value in _properties(root):
                     values.setdefault(key, []).append(value)
         # A property may be written twice, and an array's items may be equal.
