@@ -38,6 +38,7 @@ def read(tmp_path):
         ),
         (LOG.replace(",", "\t").upper(), "utf-16"),
         (LOG.replace(",", "|"), "utf-8"),
+        (LOG.replace("1.5", "1.5E+00").replace("-45", "\uff0d\uff14\uff15"), "utf-8"),
         (LOG.replace("pitch", "pitch,message"), "utf-8"),
         ("Flight 7, North Sea\n\nPilot;A\n" + LOG.replace("-", "\u2212"), "utf-8"),
         (LOG.replace("pitch", "pitch (°)").replace("-45", "-45°"), "cp1252"),
@@ -127,6 +128,7 @@ def test_a_dated_log_is_put_in_order(tmp_path):
         (LOG.replace("-33.90001", "151.2"), "line 2: 151.2, -71.70002 is not a latitude"),
         (LOG.replace("1.5", "02/01/2027 10:00:01"), "day or the month first"),
         (LOG.replace(".", ","), "more cells"),
+        (LOG.replace("\n", "\n,,,ft,,\n", 1), "keep one row of headers"),
         (LOG.split()[0], "a header but no rows"),
         ("\x01\x7f\0\0,\0a", "export a flight record as CSV"),
         (LOG.replace("height", "height(deg)"), "unit 'deg'"),
@@ -235,6 +237,12 @@ def test_a_row_that_a_message_has_shifted_is_left_out(read):
     assert "line 3 has more cells" in log.notices[0]
 
 
+def test_an_exports_rows_may_all_be_longer_than_its_header(read):
+    header, row = DJI_LOG_PARSER
+    layout = f"OSD.voltageWarning,OSD.isNotEnoughForce,{header}", f"0,false,{row},4.1,4.2"
+    assert read(export(layout)) == read(export(DJI_LOG_PARSER))
+
+
 def test_an_export_with_bare_decimal_commas_is_refused(read):
     with pytest.raises(InputError, match="more cells"):
         read(export(AIRDATA, texts=["x"]).replace(".", ","))
@@ -288,6 +296,7 @@ def test_a_coarse_clock_is_rebuilt_from_its_ticks(form, read):
     [
         ("%Y-%m-%d %H:%M", 4, "has no seconds"),
         ("%d/%m/%Y %H:%M:%S", 12, "day or the month first"),
+        ("46085.5833%S", 12, "day numbers"),
         ("%M:%S.0", 12, "neither seconds nor a date"),
     ],
 )
@@ -425,6 +434,14 @@ def test_a_wide_log_of_40000_rows_is_quick(read):
     start_s = time.process_time()
     assert read(text).fixes[-1].time_s == 19_999.5
     assert time.process_time() - start_s < 10
+
+
+@pytest.mark.parametrize(
+    ("name", "yaw"), [("phantomhelp", -90), ("litchi", 90), ("txtlogtocsv", 90)]
+)
+def test_sample_exports(name, yaw, real):
+    fix = read_telemetry(real("../cases") / f"{name}.csv")[0]
+    assert fix[:6] == pytest.approx((0, 54, 7, 80, yaw, -90), abs=0.02)
 
 
 def test_real_exports(real):
