@@ -59,9 +59,10 @@ def score(flight: SimulatedFlight, folder: Path) -> tuple[Counter[str], list[flo
                 counts.update(placed=1, contacts_held=holds(contact, shown))
                 held |= {shown} if holds(contact, shown) else set()
                 radii.append(contact["error_m"])
+        for other in contact["possibly_same_as"]:
+            counts.update(links=1, links_right=each == set(things[other].values()))
     seen = set().union(*groups.values())
     counts.update(people=len(seen), people_held=len(seen & held), groups=len(groups))
-    counts.update(pure=sum(len(people) == 1 for people in groups.values()))
     return counts, radii
 
 
@@ -82,7 +83,7 @@ def table(results: list[tuple[Counter[str], list[float]]]) -> str:
         ["Contacts that hold a person and foam", n["with_foam"]],
         ["Contacts a person", n["contacts"] / n["people"]],
         ["The same, after grouping", n["groups"] / n["people"]],
-        ["Groups that are one person", n["pure"] / n["groups"]],
+        ["Marks of possibly one that are right", n["links_right"] / n["links"]],
         ["People with a waypoint whose radius holds them", f"{n['people_held']} of {n['people']}"],
         ["Waypoints whose radius holds", n["contacts_held"] / n["placed"]],
         ["Sightings whose radius holds", n["sightings_held"] / n["sightings"]],

@@ -103,10 +103,14 @@ def write_subtitles(path, pose, seconds, rate=5, clock=TEN_O_CLOCK, gimbal=True,
     for number in range(round(seconds * rate)):
         north, east, height, yaw, pitch, roll, _ = pose(time_s := number / rate)
         longitude, latitude = PLANE(east, north, inverse=True)
-        start, end = (f"{datetime.min + timedelta(seconds=t):%H:%M:%S,%f}"[:-3] for t in (time_s, time_s + 1 / rate))
+        start, end = (
+            f"{datetime.min + timedelta(seconds=t):%H:%M:%S,%f}"[:-3]
+            for t in (time_s, time_s + 1 / rate)
+        )
         text = f"{clock + timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S.%f}"[:-3] + "\n"
         text += f"[focal_len: {focal(time_s):.2f}] " if focal else ""
-        text += f"[latitude: {latitude:.6f}] [longitude: {longitude:.6f}] [rel_alt: {height:.3f} abs_alt: 9.0]"
+        text += f"[latitude: {latitude:.6f}] [longitude: {longitude:.6f}] "
+        text += f"[rel_alt: {height:.3f} abs_alt: 9.0]"
         text += f" [gb_yaw: {yaw:.1f} gb_pitch: {pitch:.1f} gb_roll: {roll:.1f}]" * gimbal
         cues.append(f"{number + 1}\n{start} --> {end}\n{text}\n\n")
     path.write_text("".join(cues))
@@ -125,7 +129,7 @@ def table(path):
 
 
 def misses(stored, people):
-    """Returns (miss, radius) to the nearest person, for each contact and sighting that is placed."""
+    """Returns (miss, radius) to the nearest person, for each placed contact and sighting."""
     rows = [row for row in (*stored.contacts, *stored.sightings()) if row["position"] == "object"]
     places = [PLANE(float(row["longitude"]), float(row["latitude"]))[::-1] for row in rows]
     nearest = [np.hypot(*np.subtract(people, place).T).min() for place in places]

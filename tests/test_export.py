@@ -19,6 +19,7 @@ from benchmarks.simulated_files import write_video
 from maritime_detr import Detections, Detector, InputError
 from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
+from maritime_detr.core.images import read_image
 from maritime_detr.export import export as exporting
 from maritime_detr.export.check import Check
 from maritime_detr.export.precision import in_precision

@@ -1,6 +1,7 @@
 """Checkpoints, exports and surveys of format 1 open, and give the results that they always gave."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 from maritime_detr import Detector, InputError
 from maritime_detr.checkpoints import format as checkpoint
 from maritime_detr.cli import main
+from maritime_detr.survey import read_survey
+from tests.flights import table
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -52,3 +55,28 @@ def test_the_models_that_were_trained_on_real_data(name, real, tmp_path):
     assert found.xyxy[0] == pytest.approx([397.3, 409.5, 429.3, 440.3], abs=0.1)
     assert main(["survey", str(stored / name), str(photo), "--out", str(tmp_path)]) == 0
     assert places(tmp_path) == pytest.approx(places(stored / "survey_v1"), abs=5e-7)
+
+
+def test_the_survey_opens_whole_with_todays_fields():
+    stored = read_survey(STORED / "survey")
+    rows = table(STORED / "survey/contacts.csv")
+    assert stored.format_version == 1 and len(stored.contacts) == len(rows) == 6
+    for contact, row in zip(stored.contacts, rows, strict=True):
+        for name in "id", "label", "confidence", "latitude", "longitude", "error_m", "source":
+            assert str(contact[name]) == row[name]
+        assert contact["position_time"] == "2027-01-02T10:00:00" and contact["seen_s"] is None
+        assert "confirmed" not in str(contact) and contact["group"] == contact["id"]
+    assert list(stored.sightings()) == table(STORED / "survey/sightings.csv") != []
+
+
+@pytest.mark.parametrize("resume", [[], ["--resume"]])
+def test_the_survey_is_never_written_over(resume, tmp_path, capsys):
+    out = shutil.copytree(STORED / "survey", tmp_path / "survey")
+    command = "survey", STORED / "windows.onnx", STORED / "scene.jpg", "--out", out, *resume
+    assert main([*map(str, command)]) == 1 and "holds a survey" in capsys.readouterr().err
+    assert all((out / p.name).read_bytes() == p.read_bytes() for p in (STORED / "survey").iterdir())
+
+
+def test_the_survey_of_a_real_model_opens(real):
+    (contact,) = read_survey(real("../stored") / "survey_v1").contacts
+    assert (contact["latitude"], contact["longitude"], contact["error_m"]) == (54.0002993, 6.9997436, 7.5)

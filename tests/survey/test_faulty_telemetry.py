@@ -81,12 +81,16 @@ def test_a_gimbal_that_freezes_while_the_camera_turns(tmp_path):
 @pytest.mark.parametrize("late_s", [-4, 3])
 def test_telemetry_that_is_out_of_step_is_noticed_and_its_remedy_works(late_s, tmp_path):
     def pausing(time_s):
-        return NORTH(time_s - 2 * np.sin(np.clip(time_s - 10, 0, np.pi) / 2) - max(0, min(time_s, 18) - 13))
+        return NORTH(
+            time_s - 2 * np.sin(np.clip(time_s - 10, 0, np.pi) / 2) - max(0, min(time_s, 18) - 13)
+        )
 
     video = film(tmp_path / "a.mp4", pausing, [(20, 0), (160, 0)], 32)
     log = write_log(tmp_path / "a.csv", ((t, pausing(t - late_s)) for t in np.arange(-5, 40, 0.2)))
     stored = surveyed(Flight(video, log), tmp_path / "o", SETUP)
-    assert held(stored, [(20, 0), (160, 0)], 20) and told(stored, f"add .{abs(late_s)}.0 to --log-o")
+    assert held(stored, [(20, 0), (160, 0)], 20) and told(
+        stored, f"add .{abs(late_s)}.0 to --log-o"
+    )
     mended = surveyed(Flight(video, log, late_s), tmp_path / "p", SETUP)
     assert held(mended, [(20, 0), (160, 0)], 0, 10) and not mended.notes
 
@@ -118,7 +122,10 @@ def test_a_pilot_who_zooms_in(tmp_path):
 
     write_subtitles(tmp_path / "a.srt", pose, 5, focal=lambda t: 28 * zoom(t))
     stored = surveyed(film(tmp_path / "a.mp4", pose, [(50, 12)], 5), tmp_path / "o", SETUP)
-    assert misses(stored, [(50, 12)])[0].max() < 0.5 and len({r["group"] for r in stored.contacts}) == 1
+    assert (
+        misses(stored, [(50, 12)])[0].max() < 0.5
+        and len({r["group"] for r in stored.contacts}) == 1
+    )
 
 
 def restarted(path, parts):
@@ -139,7 +146,10 @@ def test_timestamps_that_restart(tmp_path):
     parts = [film(tmp_path / f"{t}.mp4", NORTH, people, 4, start_s=t) for t in (0, 7)]
     write_subtitles(tmp_path / "a.srt", NORTH, 11)
     stored = surveyed(restarted(tmp_path / "a.ts", parts), tmp_path / "o", SETUP)
-    assert held(stored, people) and {row["position"] for row in stored.contacts} == {"object", "aircraft"}
+    assert held(stored, people) and {row["position"] for row in stored.contacts} == {
+        "object",
+        "aircraft",
+    }
     assert any("timestamps restart" in (row["reason"] or "") for row in stored.contacts)
 
 
@@ -175,9 +185,13 @@ def test_the_recording_flag_says_when_each_video_starts(recordings, videos, tmp_
     people = [(8 * start_s + 16, 5) for start_s, _ in videos]
     for start_s, seconds in videos:
         film(tmp_path / f"{start_s}.mp4", NORTH, people, seconds, start_s=start_s)
-    stored = surveyed(Flight(tmp_path, airdata(tmp_path / "a.csv", recordings)), tmp_path / "o", SETUP)
+    stored = surveyed(
+        Flight(tmp_path, airdata(tmp_path / "a.csv", recordings)), tmp_path / "o", SETUP
+    )
     assert len(stored.contacts) == len(videos) and held(stored, people, 0, 10)
-    assert re.fullmatch(r"2027-01-02T10:01:0.\+00:00", min(r["first_seen"] for r in stored.contacts))
+    assert re.fullmatch(
+        r"2027-01-02T10:01:0.\+00:00", min(r["first_seen"] for r in stored.contacts)
+    )
 
 
 @pytest.mark.parametrize("recordings", [[], [(60, 64), (120, 124)]])
@@ -232,7 +246,9 @@ def test_a_log_whose_clock_is_17_s_off_is_told_of_and_not_used(yaw, tmp_path):
     flight = Flight(photo_at(tmp_path, 30, 17, yaw), airdata(tmp_path / "a.csv", []))
     stored = surveyed(flight, tmp_path / "o", SETUP)
     assert told(stored, "not used for 1 of 1 photos.*--log-offset.*about -17 s")
-    assert stored.contacts[0]["position"] == "aircraft" if yaw is None else held(stored, [(245, 20)])
+    assert (
+        stored.contacts[0]["position"] == "aircraft" if yaw is None else held(stored, [(245, 20)])
+    )
 
 
 def test_a_logs_heading_does_not_take_the_roll_that_went_with_the_photos(tmp_path):
@@ -280,7 +296,9 @@ def test_a_setting_that_cannot_be_honoured_is_refused(footage, options, cause, t
 
 
 def test_a_wrong_heading_in_real_photos(real, tmp_path):
-    stored = surveyed(real("dji_photos"), tmp_path, Setup(takeoff_m=0), lambda _: boxes_at((3600, 300)))
+    stored = surveyed(
+        real("dji_photos"), tmp_path, Setup(takeoff_m=0), lambda _: boxes_at((3600, 300))
+    )
     (warning,) = stored.notes
     assert "DJI_0029" in warning and re.search("off by 1[78].°", warning)
     radii = {row["frame"]: row["error_m"] for row in stored.contacts}

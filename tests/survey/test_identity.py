@@ -1,7 +1,5 @@
 """Never one contact for two people, and those that may be one are marked so."""
 
-from itertools import combinations
-
 import cv2
 import numpy as np
 import pytest
@@ -23,7 +21,6 @@ from tests.flights import (
     fix_of,
     fly,
     miss_m,
-    misses,
     north_at,
     pixels_of,
     scene,
@@ -61,14 +58,18 @@ def test_two_detections_in_one_frame_are_two_contacts_and_never_possibly_one():
 
 def test_foam_near_where_a_person_went_under_does_not_take_their_picture(tmp_path):
     poses = [(t, north_at(0)(t)) for t in np.arange(52)]
-    images = [scene(pose, [(0, 0)] * (t < 2) + [(0, 18)] * (t > 49), calm=True) for t, pose in poses]
+    images = [
+        scene(pose, [(0, 0)] * int(t < 2) + [(0, 18)] * int(t > 49), calm=True) for t, pose in poses
+    ]
     for image in images[50:]:
         image[(image == ORANGE).all(2)] = 90, 250, 250
-    flight = Flight(write_video(tmp_path / "a.mp4", images, 1), write_log(tmp_path / "a.csv", poses))
+    flight = Flight(
+        write_video(tmp_path / "a.mp4", images, 1), write_log(tmp_path / "a.csv", poses)
+    )
     person, foam = survey(find_orange, flight, tmp_path / "o", Setup(takeoff_m=0), notify=print)
     for contact, place, green, time_s in (person, (0, 0), 120, 0), (foam, (0, 18), 250, 50):
         picture = cv2.imdecode(np.frombuffer(contact.picture, np.uint8), cv2.IMREAD_COLOR)
-        assert picture[64, 64, 1] == pytest.approx(green, abs=15)
+        assert int(picture[64, 64, 1]) == pytest.approx(green, abs=15)
         assert miss_m(contact.position, place) < 0.3 and contact.shown.moment.time_s == time_s
 
 
@@ -76,11 +77,13 @@ def test_a_contacts_picture_position_and_time_are_those_of_one_sighting(tmp_path
     """The swimmer drifts, and the water around them brightens with each frame."""
     poses = [(t, north_at(0)(t)) for t in np.arange(40) / 2]
     images = [scene(p, [(0, t / 2)], calm=True) + np.uint8([0, 4 * t, 0]) for t, p in poses]
-    flight = Flight(write_video(tmp_path / "a.mp4", images, 2), write_log(tmp_path / "a.csv", poses))
+    flight = Flight(
+        write_video(tmp_path / "a.mp4", images, 2), write_log(tmp_path / "a.csv", poses)
+    )
     (contact,) = survey(find_orange, flight, tmp_path / "o", Setup(takeoff_m=0), notify=print)
     picture = cv2.imdecode(np.frombuffer(contact.picture, np.uint8), cv2.IMREAD_COLOR)
     time_s = contact.shown.moment.time_s
-    assert time_s > 12 and picture[10, 10, 1] == pytest.approx(90 + 4 * time_s, abs=4)
+    assert time_s > 12 and int(picture[10, 10, 1]) == pytest.approx(90 + 4 * time_s, abs=4)
     assert miss_m(contact.position, (0, time_s / 2)) < 0.2
 
 
@@ -96,7 +99,9 @@ def test_one_who_surfaces_near_one_who_went_under_is_another(apart_m, gap_s, oth
 def test_on_calm_water_one_swimmer_is_not_laid_on_another(tmp_path):
     poses = [(t, north_at(0)(t)) for t in np.arange(8) / 2]
     images = [scene(pose, [(0, 0 if t < 2 else 5)], calm=True) for t, pose in poses]
-    flight = Flight(write_video(tmp_path / "a.mp4", images, 2), write_log(tmp_path / "a.csv", poses))
+    flight = Flight(
+        write_video(tmp_path / "a.mp4", images, 2), write_log(tmp_path / "a.csv", poses)
+    )
     assert [row["sightings"] for row in surveyed(flight, tmp_path / "o").contacts] == [4, 4]
 
 
@@ -124,14 +129,17 @@ def test_a_person_drifting_at_a_knot_is_marked_as_possibly_one_with_that_drift()
 def test_a_second_pass_pairs_each_person_with_the_right_one():
     people = np.array([(0, 0), (3, 3), (-1, 4), (70, -5)])
     north = [(n, 0) for n in range(-40, 110, 4)]
-    later = pass_over(people + (4, 6), north[::-1], 120, error=(2, -3))
+    later = pass_over(np.add(people, (4, 6)), north[::-1], 120, error=(2, -3))
     groups = fly(pass_over(people, north) + later)
     moves = [offset_between(first.position, second.position) for first, second in groups]
     assert moves == pytest.approx([6 + 3j] * 4, abs=0.05)
 
 
 def test_nobody_drifts_faster_than_the_tide():
-    assert counts(fly(pass_over([(0, 0)], STILL) + pass_over([(90, 0)], [(90, 0)], 20))) == [[1], [4]]
+    assert counts(fly(pass_over([(0, 0)], STILL) + pass_over([(90, 0)], [(90, 0)], 20))) == [
+        [1],
+        [4],
+    ]
 
 
 def test_photos_are_joined_by_the_error_between_them_and_not_by_their_radii():
@@ -140,7 +148,7 @@ def test_photos_are_joined_by_the_error_between_them_and_not_by_their_radii():
     same = np.mgrid[-4:12:3j, -20:20:4j].reshape(2, -1).T + rng.uniform(-1, 1, (12, 2))
     once = np.array([(0, -13), (0, 0), (8, 13)])
     first = pass_over([*same, *once], [(0, 0)])
-    groups = fly(first + pass_over([*same, *(once + (0, 4))], [(8, 0)], 10, error=(1.5, -1)))
+    groups = fly(first + pass_over([*same, *np.add(once, (0, 4))], [(8, 0)], 10, error=(1.5, -1)))
     contacts = [contact for members in groups for contact in members]
     assert min(contact.position.error_m for contact in contacts) > 5
     assert sorted(contact.sightings for contact in contacts) == [1] * 6 + [2] * 12
@@ -157,7 +165,9 @@ def test_a_thousand_swimmers_are_found_again_on_a_second_pass():
     poses = enumerate([(0, 0, 120, 0, -90), (3, 4, 125, 180, -90)])
     groups = fly([(60.0 * n, boxes_at(pixels_of(points, *p), 12), fix_of(*p)) for n, p in poses])
     assert len(groups) == 1000
-    assert max(abs(offset_between(g[0].first.position, g[-1].latest.position)) for g in groups) < 0.1
+    assert (
+        max(abs(offset_between(g[0].first.position, g[-1].latest.position)) for g in groups) < 0.1
+    )
 
 
 def test_unrelated_photos_are_not_tracked(tmp_path):
@@ -172,7 +182,9 @@ def test_one_swimmer_on_the_180th_meridian(tmp_path):
     for second, east in enumerate([179.99998, -179.99998]):
         fix = fix_of(0, 0, 40, 0, -90)._replace(latitude=-17, longitude=east)
         image = scene([0, -2.13 + 4.26 * second, 40, 0, -90, 0, 71.6], [(0, 0)], calm=True)
-        write_photo(tmp_path / f"{second}.jpg", fix, f"2027:01:02 10:00:0{second}", image[..., ::-1])
+        write_photo(
+            tmp_path / f"{second}.jpg", fix, f"2027:01:02 10:00:0{second}", image[..., ::-1]
+        )
     stored = surveyed(tmp_path, tmp_path / "o", Setup(takeoff_m=0))
     assert len({row["group"] for row in stored.contacts}) == 1
     assert all(179.99999 < abs(float(row["longitude"])) <= 180 for row in stored.sightings())
@@ -197,7 +209,9 @@ def test_classes_of_people_go_by_whole_words():
 def test_simulated_flights(seed, tmp_path):
     flight = SimulatedFlight(seed, noise=0.5, fps=2)
     found, _ = score(flight, fly_simulated(flight, tmp_path))
-    assert found["merged"] == found["with_foam"] == 0 and found["people_held"] == found["people"] > 1
+    assert (
+        found["merged"] == found["with_foam"] == 0 and found["people_held"] == found["people"] > 1
+    )
     assert found["groups"] <= found["people"] + 2 and found["sightings"] > 3 * found["contacts"]
 
 

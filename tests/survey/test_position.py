@@ -1,5 +1,3 @@
-import warnings
-
 import cv2
 import numpy as np
 import pytest
@@ -55,8 +53,14 @@ def test_the_radius_holds_94_to_99_of_100_true_positions(pitch):
         swimmer = ahead * height / np.tan(np.radians(-pitch)) + rng.normal(0, height / 4, 2)
         fov = 2 * np.degrees(np.arctan(np.tan(np.radians(35)) * rng.normal(1, 0.03)))
         errors = rng.normal(0, SENSORS)
-        told = (np.add((*ahead * 8 * (t + lag_s), height, yaw, pitch, 0), errors) for t in (-1, -0.1, 0.1, 1))
-        records = [fix_of(*p, fov)._replace(time_s=t) for p, t in zip(told, (-1, -0.1, 0.1, 1), strict=True)]
+        told = (
+            np.add((*ahead * 8 * (t + lag_s), height, yaw, pitch, 0), errors)
+            for t in (-1, -0.1, 0.1, 1)
+        )
+        records = [
+            fix_of(*p, fov)._replace(time_s=t)
+            for p, t in zip(told, (-1, -0.1, 0.1, 1), strict=True)
+        ]
         if np.isfinite(pixels := pixels_of([swimmer], 0, 0, height, yaw, pitch)).all():
             (position,) = placed(Timeline(records).at(0, 0.3), pixels)
             inside += [miss_m(position, swimmer) <= position.error_m] if position.error_m else []
@@ -115,7 +119,7 @@ def test_a_camera_that_is_fixed_to_a_banking_wing():
 @pytest.mark.parametrize("cliff_m", [0, 10, 30])
 def test_the_radius_covers_a_take_off_height_that_was_not_given(pitch, cliff_m, tmp_path):
     pose = 0, 0, 40 + cliff_m, 0, pitch, 0, 71.6
-    point = pose[2] / np.tan(np.radians(-pitch)), 30
+    point = pose[2] / np.tan(np.radians(-pitch)), 20
     photo = write_photo(tmp_path / "a.jpg", fix_of(0, 0, 40, 0, pitch))
     ((x, y),) = pixels_of([point], *pose)
     assumed, given = locate(photo, x, y), locate(photo, x, y, Setup(takeoff_m=cliff_m))

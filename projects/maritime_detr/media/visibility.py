@@ -1,9 +1,7 @@
 """Notices frames that are too dark or too foggy to show a person."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 import cv2
@@ -18,40 +16,48 @@ DARK, FOGGY = "the picture is too dark", "the picture is washed out, as by fog o
 _LEAST_BRIGHTEST = 30
 _MOST_DARKEST, _LEAST_SPAN = 100, 64
 _IGNORED_SHARE = 0.001  # of the pixels at each end: hot pixels, a light, a caption
-# A video whose detail suddenly falls to the first share is foggy until it regains the second.
+# A video whose contrast suddenly falls to the first share is foggy until it regains the second.
 _FALLEN, _REGAINED = 0.35, 0.5
-_RECENT_FRAMES = 15
+_SAME_SCENE = 0.25  # the least response of phase correlation
 
 
-def _range(levels: np.ndarray) -> tuple[int, int]:
-    """Returns the darkest and the brightest level, apart from a few pixels."""
+def _levels(levels: np.ndarray) -> list[int]:
+    """Returns the darkest level, the first and last decile's, and the brightest."""
     shares = cv2.calcHist([levels], [0], None, [256], [0, 256]).cumsum() / levels.size
-    low, high = np.searchsorted(shares, [_IGNORED_SHARE, 1 - _IGNORED_SHARE])
-    return int(low), int(high)
+    return np.searchsorted(shares, [_IGNORED_SHARE, 0.1, 0.9, 1 - _IGNORED_SHARE]).tolist()
 
 
 class _Judge:
     """Says why each frame of one source shows too little, if it does."""
 
     def __init__(self) -> None:
-        self._details: deque[float] = deque(maxlen=_RECENT_FRAMES)  # of the last clear frames
+        self._clear: tuple[np.ndarray, int] | None = None  # the last clear frame, and its contrast
         self._fallen = False
 
     def __call__(self, small: np.ndarray) -> str | None:
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
-        low, high = _range(grey)
+        low, dark, light, high = _levels(grey)
         if high < _LEAST_BRIGHTEST:
             return DARK
-        # Fog adds its light to every colour, where clear water is dark in at least one.
-        if high - low < _LEAST_SPAN and _range(small.reshape(len(small), -1))[0] > _MOST_DARKEST:
-            return FOGGY
-        detail = cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (9, 9))))[0]
-        least = (_REGAINED if self._fallen else _FALLEN) * median(self._details or [0])
-        self._fallen = detail < least and high - low < _LEAST_SPAN
-        if self._fallen:
-            return FOGGY
-        self._details.append(detail)
+        if high - low < _LEAST_SPAN:
+            # Fog adds its light to every colour, where clear water is dark in at least one.
+            if _levels(small.reshape(len(small), -1))[0] > _MOST_DARKEST:
+                return FOGGY
+            if self._clear and self._has_faded(grey, light - dark, *self._clear):
+                self._fallen = True
+                return FOGGY
+        self._clear, self._fallen = (grey, light - dark), False
         return None
+
+    def _has_faded(self, grey: np.ndarray, contrast: int, clear: np.ndarray, before: int) -> bool:
+        """Whether the scene lost its contrast at once. Passing from land to calm water does not."""
+        if self._fallen:
+            return contrast < _REGAINED * before
+        if not 0 < contrast < _FALLEN * before or clear.shape != grey.shape:
+            return False
+        return (
+            cv2.phaseCorrelate(clear.astype(np.float32), grey.astype(np.float32))[1] > _SAME_SCENE
+        )
 
 
 def watch_visibility(events: Iterable[Any]) -> Iterator[Any]:

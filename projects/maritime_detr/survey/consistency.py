@@ -112,8 +112,9 @@ class Consistency:
     ) -> _Step:
         flown = offset_between(then, now)
         moved = math.nan if shift is None else shift
-        before = np.array([then.middle, then.middle, *people[0]])
-        after = np.array([now.middle, now.middle + moved, *people[1]])
+        spot = people[0].mean() if people.size else then.middle
+        before = np.array([spot, then.middle, *people[0]])
+        after = np.array([spot, now.middle + moved, *people[1]])
         start, end = then.to_water(before), now.to_water(after)
         steep = now.height_m > _LEAST_SLOPE * abs(end)
         (swing, water), others = np.split(np.where(steep, end - start, np.nan), [2])
@@ -123,7 +124,8 @@ class Consistency:
             person = complex(np.median(others.real), np.median(others.imag)) + flown
         if shift is None and people.size:
             moved = np.mean(people[1] - people[0])
-        told = then.carry(before[:1], now)[0] - then.middle
+        spot = spot if shift is None else then.middle
+        told = then.carry(np.array([spot]), now)[0] - spot
         self._lag.add(index, step_s, complex(told), complex(moved), flown, now)
         return _Step(step_s, flown, np.nan_to_num(abs(swing)), water + flown, person)
 

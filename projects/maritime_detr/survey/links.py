@@ -18,11 +18,20 @@ from .geometry import offset_between, offsets_from
 from .position import error_between
 
 _USUAL_DRIFT_M_S, _MOST_DRIFT_M_S = 0.4, 1.5
+_OWN_DRIFT_M_S = 0.1  # of one object, against the others
+_TELLING_S = 5.0  # a shorter link shows errors, not drift
 _MOST_M = 500.0
 _UNKNOWN_S = 60.0  # between sightings whose times do not compare
 _COLOUR_NOISE, _MOST_FOR_COLOUR = 30.0, 4.0
 _TRACKED_COST, _UNLINKED_COST = 2.0, 30.0
-_CANDIDATES, _RECENT, _BLOCK = 10, 5000, 256
+_CANDIDATES, _RECENT = 12, 5000  # a contact is tried with so many, of those that ended last
+_BLOCK = 256
+_CANDIDATE = np.dtype(
+    [
+        *(("later", int), ("earlier", int), ("offset", complex)),
+        *(("seconds", float), ("error", float), ("unlike", float)),
+    ]
+)
 
 
 class Link(NamedTuple):
@@ -56,14 +65,15 @@ def _table(sightings: Sequence[Sighting], origin: Sighting) -> dict[str, np.ndar
     }
 
 
-def _by_position(contacts: Sequence[Contact]) -> Iterator[tuple[int, int, float]]:
-    """Yields (later id, earlier id, cost) for the contacts of one kind that drift could join."""
+def _candidates(contacts: Sequence[Contact]) -> Iterator[np.ndarray]:
+    """Yields arrays of `_CANDIDATE`, for the contacts of one kind that drift could join."""
     heads = sorted((c for c in contacts if c.first.position.error_m), key=lambda c: c.first.look)
     tails = sorted((c for c in contacts if c.latest.position.error_m), key=lambda c: c.latest.look)
     if not (heads and tails):
         return
     origin = next((c.first for c in heads if c.first.moment.clock), heads[0].first)
     new, old = _table([c.first for c in heads], origin), _table([c.latest for c in tails], origin)
+    new["id"], old["id"] = (np.array([c.id for c in side]) for side in (heads, tails))
 
     def apart_s(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         own, common = (new[name][rows] - old[name][columns] for name in ("own time", "time"))
@@ -80,17 +90,52 @@ def _by_position(contacts: Sequence[Contact]) -> Iterator[tuple[int, int, float]
         if len(columns) > _CANDIDATES:
             columns = columns[np.argpartition(costs, _CANDIDATES)[:, :_CANDIDATES]]
         rows, columns = (each.ravel() for each in np.broadcast_arrays(rows, columns))
-        seconds, metres = apart_s(rows, columns), abs(new["at"][rows] - old["at"][columns])
-        error_m = error_between(new["effects"][rows], old["effects"][columns], seconds)
-        reach_m = np.minimum(2 + 3 * error_m + _MOST_DRIFT_M_S * seconds, _MOST_M)
-        variance = 1 + error_m**2 + (_USUAL_DRIFT_M_S * seconds) ** 2
+        pairs = np.zeros(len(rows), _CANDIDATE)
+        pairs["later"], pairs["earlier"] = new["id"][rows], old["id"][columns]
+        pairs["seconds"] = seconds = apart_s(rows, columns)
+        pairs["offset"] = new["at"][rows] - old["at"][columns]
+        pairs["error"] = error_between(new["effects"][rows], old["effects"][columns], seconds)
         unlike = ((new["colour"][rows] - old["colour"][columns]) / _COLOUR_NOISE) ** 2
-        costs = metres**2 / variance / 2 + np.log(variance)
-        costs += np.minimum(np.nansum(unlike, 1) / 2, _MOST_FOR_COLOUR)
-        for index in np.flatnonzero(
-            (metres < reach_m) & (old["look"][columns] < new["look"][rows])
-        ):
-            yield heads[rows[index]].id, tails[columns[index]].id, costs[index]
+        pairs["unlike"] = np.minimum(np.nansum(unlike, 1) / 2, _MOST_FOR_COLOUR)
+        reach_m = np.minimum(2 + 3 * pairs["error"] + _MOST_DRIFT_M_S * seconds, _MOST_M)
+        yield pairs[(abs(pairs["offset"]) < reach_m) & (old["look"][columns] < new["look"][rows])]
+
+
+def _costs(pairs: np.ndarray, drift: complex, spread_m_s: float) -> dict[tuple[int, int], float]:
+    """Returns the log odds against each pair, if everything drifts at about that velocity."""
+    variance = 1 + pairs["error"] ** 2 + (spread_m_s * pairs["seconds"]) ** 2
+    costs = abs(pairs["offset"] - drift * pairs["seconds"]) ** 2 / variance / 2
+    costs = (costs + np.log(variance) + pairs["unlike"]).clip(max=_UNLINKED_COST - 1)
+    return dict(zip(pairs[["later", "earlier"]].tolist(), costs.tolist(), strict=True))
+
+
+def _match(costs: dict[tuple[int, int], float], contacts: Sequence[Contact]) -> dict[int, int]:
+    """Returns the earlier id for each later one, one to one, at the least cost in all."""
+    for contact in contacts:
+        if contact.follows:
+            pair = contact.id, contact.follows
+            costs[pair] = min(costs.get(pair, _TRACKED_COST), _TRACKED_COST)
+    # Each contact also has a column of its own, for being linked to nothing.
+    count = max(contact.id for contact in contacts) + 1
+    costs |= {(number, count + number): _UNLINKED_COST for number in range(count)}
+    weights = 1 + np.round(1e4 * np.array([*costs.values()]))
+    graph = coo_array((weights, np.array([*costs], np.int32).T), (count, 2 * count)).tocsr()
+    pairs = np.transpose(min_weight_full_bipartite_matching(graph)).tolist()
+    return {later: earlier for later, earlier in pairs if earlier < count}
+
+
+def _match_kind(contacts: Sequence[Contact]) -> dict[int, int]:
+    """Matches once to learn how the water carries things, and again with that drift allowed for."""
+    pairs = np.concatenate([np.zeros(0, _CANDIDATE), *_candidates(contacts)])
+    matched = _match(_costs(pairs, 0, _USUAL_DRIFT_M_S), contacts)
+    chosen = [
+        matched.get(later) == earlier for later, earlier in pairs[["later", "earlier"]].tolist()
+    ]
+    telling = pairs[np.array(chosen, bool) & (pairs["seconds"] > _TELLING_S)]
+    if len(telling) < 2:
+        return matched
+    drift = telling["offset"].sum() / telling["seconds"].sum()
+    return _match(_costs(pairs, drift, _OWN_DRIFT_M_S), contacts)
 
 
 def find_links(contacts: Sequence[Contact]) -> dict[int, Link]:
@@ -98,25 +143,12 @@ def find_links(contacts: Sequence[Contact]) -> dict[int, Link]:
     by_id, kinds = {contact.id: contact for contact in contacts}, dict[str | None, list[Contact]]()
     for contact in contacts:
         kinds.setdefault(None if contact.is_person else contact.label, []).append(contact)
-    costs = {(new, old): cost for kind in kinds.values() for new, old, cost in _by_position(kind)}
-    for contact in contacts:
-        if contact.follows in by_id:
-            pair = contact.id, contact.follows or 0
-            costs[pair] = min(costs.get(pair, _TRACKED_COST), _TRACKED_COST)
-    if not costs:
-        return {}
-    # Each contact also has a column of its own, for being linked to nothing.
-    count = max(by_id) + 1
-    costs |= {(number, count + number): _UNLINKED_COST for number in range(count)}
-    weights = 1 + np.round(100 * np.array([*costs.values()]))
-    graph = coo_array((weights, np.array([*costs], np.int32).T), (count, 2 * count)).tocsr()
     links = {}
-    for later, earlier in np.transpose(min_weight_full_bipartite_matching(graph)).tolist():
-        if earlier < count:
-            then, now = by_id[earlier].latest, by_id[later].first
-            placed = then.position.error_m and now.position.error_m
-            offset_m = offset_between(then.position, now.position) if placed else None
-            links[later] = Link(earlier, now.moment.since(then.moment), offset_m)
+    for later, earlier in (pair for kind in kinds.values() for pair in _match_kind(kind).items()):
+        then, now = by_id[earlier].latest, by_id[later].first
+        placed = then.position.error_m and now.position.error_m
+        offset_m = offset_between(then.position, now.position) if placed else None
+        links[later] = Link(earlier, now.moment.since(then.moment), offset_m)
     return links
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.detections import Detections
 from ..core.events import minutes_and_seconds
-from .fix import Fix
+from .fix import STALE_S, Fix
 from .telemetry.alignment import seconds_between
 
 
@@ -40,9 +40,13 @@ class Moment(NamedTuple):
 
     def since(self, other: "Moment") -> float | None:
         """Returns the seconds from another moment to this, if they can be compared."""
-        if self.reel == other.reel and self.time_s is not None and other.time_s is not None:
-            return self.time_s - other.time_s
-        return seconds_between(other.clock, self.clock) if self.clock and other.clock else None
+        clocked_s = seconds_between(other.clock, self.clock) if self.clock and other.clock else None
+        if self.reel != other.reel or self.time_s is None or other.time_s is None:
+            return clocked_s
+        played_s = self.time_s - other.time_s
+        # A clock is coarser, but shows where clips were joined.
+        cut = clocked_s and abs(clocked_s) > abs(played_s) + STALE_S
+        return clocked_s if cut else played_s
 
 
 class Look(NamedTuple):

@@ -1,6 +1,5 @@
 """What pictures themselves say about the camera's motion."""
 
-import cmath
 from typing import Any
 
 import cv2
@@ -10,7 +9,7 @@ from ..core.resize import rescale
 from .camera import Camera
 from .fix import Doubt
 from .geometry import offset_between
-from .position import effects, error_between
+from .position import HIGHEST_TAKEOFF_M, effects, error_between
 from .setup import Errors
 
 _RIPPLE_PX, _LEAST_RIPPLES, _LEAST_RESPONSE = 9, 0.2, 0.25
@@ -94,15 +93,24 @@ class Crosscheck:
         passed = (then - now)[np.maximum(abs(then), abs(now)) < _MOST_RANGE * camera.height_m]
         if len(passed) < _LEAST_INLIERS // 2:
             return None
-        factor = flown / (complex(np.median(passed.real), np.median(passed.imag)) or flown)
-        spots = pairs.mean(1, keepdims=True)
-        moves = (
-            effects(c, p, self._errors, Doubt())
-            for c, p in zip((before, camera), spots, strict=True)
+        seen = complex(np.median(passed.real), np.median(passed.imag)) or flown
+        return self._verdict(flown, seen, (before, camera), pairs.mean(1, keepdims=True))
+
+    def _verdict(
+        self, flown: complex, seen: complex, cameras: tuple[Camera, Camera], spots: np.ndarray
+    ) -> complex | None:
+        stretch, now = 1.0, cameras[1]
+        if now.fix.takeoff_m is None:  # the radius allows for lower water already
+            stretch = np.clip(abs(flown / seen), 1, 1 + HIGHEST_TAKEOFF_M / now.height_m)
+        first, second = (
+            effects(camera, spot, self._errors, Doubt())[0, :-1]  # less the take-off's
+            for camera, spot in zip(cameras, spots, strict=True)
         )
-        usual_m = 2 * error_between(next(moves), next(moves), _LEAST_INTERVAL_S)[0]
-        slack = _TOLERANCE + min(1, (usual_m + _RIPPLES_M) / abs(flown))
-        return factor if abs(cmath.log(factor)) > slack else 1
+        usual_m = 3 * error_between(first, second, _LEAST_INTERVAL_S)
+        allowed_m = _TOLERANCE * abs(flown) + _RIPPLES_M + usual_m
+        if abs(flown - stretch * seen) > allowed_m:
+            return flown / seen
+        return 1 if allowed_m < abs(flown) else None
 
 
 def _matches(

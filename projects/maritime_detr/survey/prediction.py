@@ -14,6 +14,7 @@ _TIED_S = 1.0  # between photos whose clocks, which have whole seconds, read the
 _DRIFT_M_S = 0.5  # of things that float, over the ground
 _WAVES_M_S = 0.8  # of the water's pattern, past things that float
 _TURNING = 0.6  # the error of a turn or a zoom between two frames, as a share of it
+_LEAST_COASTING = 0.1  # of its usual error, however steady the flight has been
 _MEMORY = 0.7  # the weight of a guess's earlier errors against its latest
 
 
@@ -37,7 +38,8 @@ class Predictor:
     def __init__(self) -> None:
         self._last: tuple[Look, Camera | None, np.ndarray | None] | None = None
         self._step_s, self._speed = 1.0, 0j  # of the whole picture, in pixels a second
-        self._errors_px: dict[str, float] = {}  # how far each kind of guess has lately been off
+        self._usual_px: dict[str, float] = {}  # the error that each kind of guess should have
+        self._factors: dict[str, float] = {}  # and how many times that it has lately had
 
     def step_s(self, look: Look) -> float | None:
         """Returns the time since the frame before, if that is known."""
@@ -56,7 +58,7 @@ class Predictor:
         step_s, last, self._last = self.step_s(look), self._last, (look, camera, effects)
         if not (last and len(at)):
             self._speed = 0j
-            self._errors_px.pop("coasting", None)
+            self._factors.pop("coasting", None)
             return []
         before, then, its_effects = last
         width, shift = look.size_hw[1], look.shift
@@ -82,17 +84,16 @@ class Predictor:
             errors = 0.001 * width, _WAVES_M_S * step_s * metre, 0.1 * abs(shift), turn * width / 4
             twist_seen = min(twist, math.hypot(0.06, turn))
             guesses.append(Guess("picture", carried + shift, math.hypot(*errors), twist_seen))
-        guesses = [g._replace(shift_px=max(g.shift_px, self._learnt_px(g.kind))) for g in guesses]
-        guesses.sort(key=lambda guess: guess.shift_px)
-        if soon:  # it comes last, since it alone rests on no measurement
+        if soon:
             usual_px = width * min(0.1, 0.02 + 0.1 * step_s)
-            self._errors_px.setdefault("coasting", usual_px)
-            error_px = max(0.1 * usual_px, self._learnt_px("coasting"))
-            guesses.append(Guess("coasting", at + self._speed * step_s, error_px, twist))
-        return guesses
-
-    def _learnt_px(self, kind: str) -> float:
-        return self._errors_px.get(kind, 0.0)
+            guesses.append(Guess("coasting", at + self._speed * step_s, usual_px, twist))
+        self._usual_px = {guess.kind: guess.shift_px for guess in guesses}
+        for index, guess in enumerate(guesses):
+            least = _LEAST_COASTING if guess.kind == "coasting" else 1
+            factor = max(least, self._factors.get(guess.kind, 1))
+            guesses[index] = guess._replace(shift_px=factor * guess.shift_px)
+        # Coasting comes last, since it alone rests on no measurement.
+        return sorted(guesses, key=lambda guess: (guess.kind == "coasting", guess.shift_px))
 
     def learn(
         self, guesses: list[Guess], at: np.ndarray, rows: np.ndarray, now: np.ndarray
@@ -101,6 +102,8 @@ class Predictor:
         if len(rows):
             self._speed = complex(np.mean(now - at[rows])) / self._step_s
             for guess in guesses:
-                error_px = min(abs(np.mean(now - guess.at[rows])), 1e4)
-                square = _MEMORY * self._learnt_px(guess.kind) ** 2 + (1 - _MEMORY) * error_px**2
-                self._errors_px[guess.kind] = math.sqrt(square)
+                factor = min(abs(np.mean(now - guess.at[rows])) / self._usual_px[guess.kind], 100)
+                before = self._factors.get(guess.kind, 1)
+                self._factors[guess.kind] = math.sqrt(
+                    _MEMORY * before**2 + (1 - _MEMORY) * factor**2
+                )

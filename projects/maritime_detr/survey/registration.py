@@ -122,16 +122,18 @@ def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> 
             fit = _corrected(guess, own, rows := better[0], seen[columns := better[1]])
     if len(rows) >= _FORMATION:
         # Each coordinate of a miss is normal, so the median miss is 1.18 standard deviations.
-        usual = np.median(abs(fit.at[rows] - seen[columns]) / fit.spread[rows]) / 1.18
-        if (share := max(0.15, 1.5 * usual, 2 / len(rows))) < 1 and guess.kind == "telemetry":
-            own = np.where(alike.any(1), share * own, own)
-            fit = _corrected(guess, own, rows, seen[columns])
+        for _ in range(3 if guess.kind == "telemetry" else 0):
+            usual = np.median(abs(fit.at[rows] - seen[columns]) / own[rows]) / 1.18
+            if (share := max(0.08, 1.5 * usual, 1 / len(rows))) > 0.7:
+                break
+            fit = _corrected(guess, np.where(alike.any(1), share * own, own), rows, seen[columns])
         return fit
     # A few objects may line up by chance, above all if others are left over. Then they show
     # which pairs are likeliest, but make the guess no surer.
     left_over = alike.any(0).sum() + alike.any(1).sum() - 2 * len(rows)
     if _LINED_UP * (len(rows) - 1) - _LEFT_OVER * left_over - surprise / 2 < 1:
-        shared = np.maximum(fit.shared, guess.shift_px)
+        arms = abs(guess.at - (guess.at[rows].mean() if len(rows) else guess.at))
+        shared = np.maximum(fit.shared, np.hypot(guess.shift_px, guess.twist * arms))
         return fit._replace(shared=shared, spread=np.hypot(shared, own))
     return fit
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from ..core.errors import InputError
 from .fix import Doubt, Fix, fov_of
 from .geometry import angles_of, axes_of
+from .telemetry.conventions import check_mount
 
 LEAST_FOV_DEG, MOST_FOV_DEG = 1, 150
-MOUNTS = ("gimbal", "airframe")
 
 _FOLLOWING_DEG = 15.0  # a gimbal that cannot pan may trail the airframe by this much
 _LEAST_LASER_DEG = 10.0  # of depression; a flatter beam says little about the height
@@ -67,8 +67,7 @@ class Setup:
             raise InputError(f"a field of view is {limits}, not {self.fov_deg:g}")
         if self.pitch_deg is not None and not -90 <= self.pitch_deg <= 0:
             raise InputError(f"pitch is from 0 (level) to -90 (down), not {self.pitch_deg:g}")
-        if self.mount not in MOUNTS:
-            raise InputError(f"mount is {' or '.join(MOUNTS)}, not {self.mount!r}")
+        check_mount(self.mount)
         if self.mount == "airframe" and self.pitch_deg is None:
             raise InputError("--mount airframe needs --pitch, the camera's angle from the nose")
 

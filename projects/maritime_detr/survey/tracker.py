@@ -49,7 +49,7 @@ class Step(NamedTuple):
     """What became of a frame's detections.
 
     Attributes:
-        people: (2, N): where the people who are in this frame and the last were, and are now.
+        people: (2, N): where the people who were in the last frame too were, and are now.
     """
 
     identities: list[Identity]
@@ -101,7 +101,7 @@ class Tracker:
             unbroken = ~tracks["missed"][rows]
             rows_now, now = rows[unbroken], seen["at"][columns[unbroken]]
             self._predictor.learn(guesses, tracks["at"], rows_now, now)
-            pairs = np.array([tracks["at"][rows_now], now])[:, persons[rows_now]]
+            pairs = np.array([tracks["at"][rows_now], now])[:, (persons[rows] & joined)[unbroken]]
             tracks["at"], tracks["missed"] = fit.at, True
             tracks["variance"] += fit.shared**2
             tracks = np.delete(tracks, rows)

@@ -14,9 +14,9 @@ from ..checkpoints.format import BEST, LAST, POINTER
 from ..checkpoints.weights import load_weights
 from ..core.errors import InputError
 from ..core.files import sole_use
-from .interrupt import saving_when_interrupted
 from ..labels.layouts import reading_once
 from . import Runner
+from .interrupt import saving_when_interrupted
 
 _MOST_OBJECTS = 5000  # denoising attends between all of an image's objects
 _STOCK_WRAPPERS = {"OptimWrapper": "fp32", "AmpOptimWrapper": "amp"}

@@ -73,7 +73,8 @@ def test_a_track_that_jumps_or_freezes_is_doubted_by_at_least_its_error(
 
 
 @pytest.mark.parametrize(
-    "north", [lambda t: 0, lambda t: 30 * t, lambda t: 40 * np.sin(min(t, 6.3) / 4) + max(0, t - 20) ** 2]
+    "north",
+    [lambda t: 0, lambda t: 30 * t, lambda t: 40 * np.sin(min(t, 6.3) / 4) + max(0, t - 20) ** 2],
 )
 def test_hovering_fast_flight_and_a_pause_are_not(north):
     assert doubt_track(track(north), "log")[1] == []
@@ -81,10 +82,10 @@ def test_hovering_fast_flight_and_a_pause_are_not(north):
 
 @pytest.mark.parametrize("folder", ["flight_logs", "dji_srt"])
 @pytest.mark.filterwarnings("ignore")
-def test_real_tracks_are_seldom_doubted(folder, real):
+def test_real_tracks_are_not_doubted(folder, real):
     paths = [p for p in real(folder).rglob("*") if p.suffix.lower() in (".csv", ".srt")]
     doubted = {p.name for p in paths if doubt_track(read_telemetry(p), "")[1]}
-    assert len(paths) > 1 and doubted <= set()
+    assert len(paths) > 1 and not doubted  # one of them joins clips, whose clock jumps too
 
 
 def test_the_four_shapes_of_seadronessees_records(tmp_path):

@@ -8,8 +8,9 @@ from scipy.ndimage import median_filter
 
 from ...core.errors import some_of
 from ...core.events import minutes_and_seconds
-from ..fix import Doubt, Fix, time_of
+from ..fix import STALE_S, Doubt, Fix, time_of
 from ..geometry import offsets_from
+from .alignment import seconds_between
 from .timeline import REPEATED_S
 
 _MOST_SPEED_M_S, _MOST_ACCELERATION_M_S2 = 60.0, 10.0
@@ -32,17 +33,26 @@ def doubt_track(fixes: Sequence[Fix], name: str) -> tuple[list[Fix], list[str]]:
     last_s = times[starts[1:]] - times[starts[1:] - 1]
     step_s = np.where(held_s <= REPEATED_S, held_s, np.maximum(last_s, 1)).clip(0.02)
     speeds = abs(steps) / held_s.clip(0.02)
-    usual = median_filter(speeds, _NEIGHBOURS, mode="mirror") if len(steps) > 2 else 0
+    velocities = steps / held_s.clip(0.02)
+    usual, north, east = (
+        median_filter(each, _NEIGHBOURS, mode="mirror") if len(steps) > 2 else 0
+        for each in (speeds, velocities.real, velocities.imag)
+    )
     slack_m = _NOISE_M + 2 * max(fix.rounding_m for fix in placed)
     fastest = np.minimum(1.5 * usual + _MOST_ACCELERATION_M_S2 / 2 * step_s, _MOST_SPEED_M_S)
     if len(steps) <= 2:  # too few to show the aircraft's speed
         fastest = _MOST_SPEED_M_S / 2
     flying = [fix.height_m is None or abs(fix.height_m) > _ON_THE_GROUND_M for fix in placed]
     odd = (abs(steps) > fastest * step_s + slack_m) & np.array(flying)[starts[1:]]
+    for run in np.flatnonzero(odd).tolist():  # where clips were joined, the clock jumps too
+        then, now = (placed[starts[run + 1] + side].clock for side in (-1, 0))
+        odd[run] = not (then and now and abs(seconds_between(then, now)) > last_s[run] + STALE_S)
     frozen = odd & (held_s > REPEATED_S) & (held_s > last_s)
     jumps = odd & ~(frozen & (speeds < _MOST_SPEED_M_S))
 
-    doubts = _after_jumps(steps[jumps], starts[1:][jumps], len(placed))
+    doubts = _after_jumps(
+        (steps - (north + 1j * east) * held_s)[jumps], starts[1:][jumps], len(placed)
+    )
     freezes = {run: abs(steps[run]) for run in np.flatnonzero(frozen).tolist()}
     for run, step_m in freezes.items():
         doubts[starts[run] : ends[run]] += step_m
@@ -58,7 +68,9 @@ def doubt_track(fixes: Sequence[Fix], name: str) -> tuple[list[Fix], list[str]]:
 
     doubted = list(fixes)
     for index in np.flatnonzero(doubts).tolist():
-        doubted[indices[index]] = placed[index]._replace(doubt=Doubt(_MARGIN * float(doubts[index])))
+        doubted[indices[index]] = placed[index]._replace(
+            doubt=Doubt(_MARGIN * float(doubts[index]))
+        )
     faults = {"freezes": starts[list(freezes)], "jumps": starts[1:][jumps]}
     return doubted, [
         f"{name}: the GPS position {verb} at {some_of(map(minutes_and_seconds, times[where]))}, "

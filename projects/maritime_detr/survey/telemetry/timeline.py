@@ -56,7 +56,7 @@ class _Series:
         return self.times[index] - time_s, self.values[index]
 
     def is_fresh(self, time_s: float) -> bool:
-        return bool(self.times) and abs(self.nearest(time_s)[0]) <= STALE_S
+        return bool(self.times and abs(self.nearest(time_s)[0]) <= STALE_S)
 
     def vagueness_s(self, time_s: float) -> float:
         """Returns the error of timing that the records' spacing amounts to."""
@@ -103,8 +103,10 @@ class Timeline:
         self.start_s, self.end_s = time_of(fixes[0]), time_of(fixes[-1])
         self._records = _Series([*map(time_of, fixes)], fixes)
         self._places = series("latitude", "longitude", "rounding_m", "doubt")
-        self._lenses = series("fov_deg", "focal_mm")
-        self._numbers = {name: series(name) for name in ("height_m", *_ANGLES)}
+        names = "height_m", "fov_deg", "focal_mm", *_ANGLES
+        self._numbers = {name: series(name) for name in names}
+        if any(fix.zoom != 1 for fix in fixes):
+            self._numbers["zoom"] = series("zoom")
         self._airframe = _Attitudes(each) if (each := series("airframe")).times else None
         self._camera = None
         angles = [self._numbers[name] for name in _ANGLES]
@@ -154,9 +156,9 @@ class Timeline:
         times = [time_s, time_s - 2 * sync_s, time_s + 2 * sync_s, *others_s]
         fields: list[dict[str, Any]] = [self._place(t) if placed else {} for t in times]
         for name, series in fresh.items():
-            if name == "height_m" or not camera:
+            if not (camera and name in _ANGLES):
                 for each, when in zip(fields, times, strict=True):
-                    each[name] = series.value(when, wraps=name != "height_m")
+                    each[name] = series.value(when, wraps=name in _ANGLES)
         for each, angles in zip(fields, camera.at(times) if camera else (), strict=False):
             each.update(zip(_ANGLES, angles, strict=True))
         for each, angles in zip(fields, airframe.at(times) if airframe else (), strict=False):
@@ -167,7 +169,5 @@ class Timeline:
     def _record_with(self, time_s: float, fields: dict[str, Any]) -> Fix:
         """Returns the nearest record, for what is not interpolated, with these fields."""
         ahead_s, record = self._records.nearest(time_s)
-        if record.fov_deg is None and self._lenses.is_fresh(time_s):
-            fields["fov_deg"], fields["focal_mm"] = self._lenses.nearest(time_s)[1]
         clock = record.clock and record.clock - timedelta(seconds=ahead_s)
         return record._replace(time_s=time_s, clock=clock, **fields)
