@@ -19,6 +19,7 @@ def _encode(images):
     codec.height, codec.width = images[0].shape[:2]
     codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, 25)
     codec.options = {"tune": "zerolatency", "preset": "ultrafast", "slice-max-size": "1400"}
+    codec.gop_size = 25
     for number, image in enumerate(images):
         picture = av.VideoFrame.from_ndarray(image, "bgr24")
         picture.pts = number
@@ -27,8 +28,12 @@ def _encode(images):
 
 
 @contextmanager
-def serve_rtsp(visits, rate=50):
-    """Gives an address. Each connection plays the next list of BGR images, and is then cut."""
+def serve_rtsp(visits, rate=50, garble=None):
+    """Gives an address. Each connection plays the next list of BGR images, and is then cut.
+
+    `garble` gets each frame's number and NAL units just before they are sent, and returns those to
+    send.
+    """
     clips = [list(_encode(images)) for images in visits]
 
     class Camera(socketserver.StreamRequestHandler):
@@ -50,6 +55,7 @@ def serve_rtsp(visits, rate=50):
         def play(self, clip):
             sent = 0
             for number, units in enumerate(clip):
+                units = garble(number, units) if garble else units
                 for unit in units:
                     kind = 96 | 128 * (unit is units[-1])
                     rtp = struct.pack("!BBHII", 128, kind, sent % 2**16, number * 90_000 // rate, 1)

@@ -1,204 +1,199 @@
-"""Video in and out, held against OpenCV's own reader and writer."""
+"""Intact videos: their formats, times, colours and shapes."""
 
-import json
 import shutil
-import struct
-import time
-import tracemalloc
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
-from maritime_detr import Detections, InputError
-from maritime_detr.inference.predict import Findings, predict_sources
-from maritime_detr.media.live import LiveStream, without_secrets
-from maritime_detr.media.sources import find_sources
-from maritime_detr.media.video import Frame, VideoWriter, read_video
-from tests.rtsp import serve_rtsp
-
-SEA, ORANGE = (140, 90, 30), (0, 120, 255)
-
-
-def scene(number, size_hw=(96, 160)):
-    """An orange square, 2 px further right in each frame."""
-    image = np.full((*size_hw, 3), SEA, np.uint8)
-    image[16:32, 2 * (number % 64) :][:, :16] = ORANGE
-    return image
-
-
-def find_orange(image):
-    x, y, width, height = cv2.boundingRect(cv2.inRange(image, (0, 70, 190), (70, 170, 255)))
-    box = np.array([[x, y, x + width, y + height]], np.float32)
-    return Findings(Detections(box, np.array([0.9]), np.array([0]), ("buoy",)))
-
-
-def film(path, count, codec="mp4v"):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 10, (160, 96))
-    for number in range(count):
-        writer.write(scene(number))
-    writer.release()
-    return path
+from maritime_detr.media.frame import Finished, Frame
+from maritime_detr.media.video import probe
+from maritime_detr.media.video_writer import VideoWriter
+from tests.media.clips import ORANGE, film, number_in, read, scene
 
 
 def play(path):
+    """Returns the frames as OpenCV's own reader gives them."""
     capture, images = cv2.VideoCapture(str(path)), []
     while (image := capture.read()[1]) is not None:
         images.append(image)
     return images
 
 
-def run(names, out, viewer=find_orange, **options):
-    outcome = predict_sources({"model": viewer}, find_sources(names, out), out, **options)
-    return outcome, json.loads((out / "detections.json").read_text())
+@pytest.mark.parametrize(
+    ("name", "codec", "audio_s"),
+    [
+        ("b 12:30 é.MP4", "h264", 0),
+        ("a.mp4", "hevc", 5),
+        ("a.mov", "mjpeg", 1),
+        ("a.mkv", "h264", 5),
+        ("a.mkv", "hevc", 1),
+        ("a.ts", "h264", 5),
+        ("a.m2ts", "hevc", 0),
+        ("a.flv", "h264", 5),
+        ("a.flv", "flv", 0),
+        ("a.h264", "h264", 0),
+        ("a.h265", "hevc", 0),
+        ("a.avi", "h264", 0),
+        ("a.avi", "mpeg4", 0),
+        ("a.webm", "libvpx-vp9", 0),
+        ("a.wmv", "wmv2", 0),
+        ("a.mpg", "mpeg2video", 0),
+    ],
+)
+def test_an_intact_video_is_read_whole_and_in_silence(tmp_path, capfd, name, codec, audio_s):
+    path = film(tmp_path / name, 25, codec, audio_s=audio_s)
+    capfd.readouterr()
+    got = read(path)
+    assert got.events == [*got.frames, Finished(got.frames[0].source, True)]
+    assert got.numbers == [number_in(frame.image) for frame in got.frames] == list(range(25))
+    assert got.times == pytest.approx(np.arange(25) / 10, abs=1e-3)
+    assert not any(frame.damaged or frame.spliced for frame in got.frames)
+    assert probe(path) == (pytest.approx(2.5, abs=0.01), 25, 10)
+    assert capfd.readouterr() == ("", "")
 
 
-def test_a_folder_of_photos_and_videos(tmp_path):
-    (flight := tmp_path / "flight").mkdir()
-    cv2.imwrite(str(flight / "a.png"), scene(3))
-    film(tmp_path / "b.mp4", 20).rename(flight / "b 12:30 é.MP4")
-    film(flight / "c.avi", 5, "MJPG")
-    for _ in range(2):  # a second run replaces its own drawings
-        outcome, rows = run([flight], tmp_path / "out")
-    assert [row["frame"] for row in rows] == [0, *range(20), *range(5)] and outcome.frames == 26
-    assert "time_s" not in rows[0] and rows[0]["xyxy"] == [6, 16, 22, 32]
-    for row in rows[1:]:
-        left = 2 * row["frame"]
-        assert row["xyxy"] == pytest.approx([left, 16, left + 16, 32], abs=2)
-        assert row["time_s"] == row["frame"] / 10
-    drawn = play(tmp_path / "out/b 12:30 é.mp4")
-    assert len(drawn) == 20 and len(play(tmp_path / "out/c.mp4")) == 5
-    assert drawn[7][24, 22] == pytest.approx(ORANGE, abs=12)
-    assert drawn[7][90, 150] == pytest.approx(SEA, abs=5)
-    assert np.abs(drawn[7].astype(int) - scene(7)).max(2).clip(0, 80).sum() > 80 * 200  # the box
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mkv", "h264", {"muxer": {"live": "1"}}),
+        ("a.mp4", "h264", {"muxer": {"movflags": "frag_keyframe+empty_moov"}}),
+        ("a.ts", "h264", {"muxer": {"muxrate": "2000000"}}),
+        (
+            "a.ts",
+            "h264",
+            {"x264-params": "nal-hrd=cbr:bitrate=900:vbv-maxrate=900:vbv-bufsize=900"},
+        ),
+        ("a.mp4", "h264", {"x264-params": "keyint=10:intra-refresh=1:slices=3"}),
+        ("a.mp4", "h264", {"x264-params": "keyint=10:open-gop=1:interlaced=1"}),
+        ("a.mp4", "h264", {"x264-params": "keyint=1:cabac=0"}),
+        ("a.mp4", "hevc", {"pix_fmt": "yuv420p10le", "size_hw": (90, 150)}),
+        ("a.mp4", "h264", {"ticks": range(-3, 25)}),  # trimmed by an edit list
+    ],
+    ids=str,
+)
+def test_unusual_encodings_are_no_loss(tmp_path, name, codec, options):
+    got = read(path := film(tmp_path / name, 25, codec, **options))
+    assert got.numbers == list(range(25)) and not got.losses and not got.notices
+    assert probe(path)[:2] == (pytest.approx(2.5, abs=0.01), 25)
 
 
-def test_a_turned_bt709_video_is_upright_and_true_to_colour(tmp_path):
-    with av.open(tmp_path / "a.mp4", "w") as container:
-        stream = container.add_stream("h264", 10, {"crf": "1"}, width=160, height=96)
-        stream.codec_context.colorspace = 1
-        stream.set_display_rotation(90)
-        picture = av.VideoFrame.from_ndarray(scene(0), "bgr24")
-        picture = picture.reformat(format="yuv420p", dst_colorspace="itu709")
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize(
+    "ticks",
+    [[*range(12), *range(13, 20), *range(23, 30)], [0, 1, 2, 6, 7, 15, 16, 17, 40, 41, 50, 70, 71]],
+    ids=["dropped frames", "variable rate"],
+)
+def test_an_uneven_rate_is_no_loss(tmp_path, name, ticks):
+    got = read(film(tmp_path / name, ticks=ticks))
+    assert got.times == pytest.approx(np.divide(ticks, 10)) and not got.losses + got.notices
+    assert got.numbers == list(range(len(ticks)))
+
+
+@pytest.mark.parametrize("first_tick", [0, 9000])
+def test_time_keeps_rising_when_the_timestamps_restart(tmp_path, first_tick):
+    parts = [
+        film(tmp_path / f"{n}.ts", ticks=range(t, t + 15)) for n, t in enumerate([first_tick, 0, 0])
+    ]
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    got = read(path)
+    assert got.times == pytest.approx(np.arange(45) / 10) and not got.losses
+    assert [frame.spliced for frame in got.frames] == [False] * 15 + [True] * 30
+    assert len(got.notices) == 1 and "breaks off at 0:01.5" in got.notices[0]
+    assert probe(path) == (4.5, 45, 10)
+
+
+@pytest.mark.parametrize(
+    ("turn", "shape", "aspect"), [(0, (96, 160), 4 / 3), (90, (160, 96), 3 / 4)]
+)
+def test_a_video_is_upright_and_keeps_its_pixel_aspect(tmp_path, turn, shape, aspect):
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    data = film(path := tmp_path / "a.mp4", 1, setup=setup).read_bytes()
+    if turn:  # the track's display matrix, which is the last one
+        one, matrix = 2**16, lambda *row: np.array(row, ">i4").tobytes()
+        head, _, tail = data.rpartition(matrix(one, 0, 0, 0, one))
+        path.write_bytes(head + matrix(0, -one, 0, one, 0) + tail)
+    (frame,) = read(path).frames
+    assert frame.image.shape[:2] == shape and frame.pixel_aspect == pytest.approx(aspect)
+    assert np.abs(frame.image.astype(int) - np.rot90(scene(0), turn // 90)).mean() < 5
+    writer = VideoWriter(tmp_path / "drawn.mp4")
+    writer.write(frame)
+    writer.close()
+    assert read(writer.path).frames[0].pixel_aspect == pytest.approx(aspect)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114), (9, 0.2627, 0.0593)]
+)
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize(
+    ("transfer", "bits"), [(1, 8), (9, 8), (18, 10)], ids=["709", "log", "HLG"]
+)
+def test_colours_follow_the_stated_matrix_and_range(
+    tmp_path, matrix, red, blue, full, transfer, bits
+):
+    b, g, r = np.divide(colour := (30, 120, 220), 255)
+    y = red * r + (1 - red - blue) * g + blue * b
+    chroma = np.array([(b - y) / (1 - blue), (r - y) / (1 - red)]) / 2
+    yuv = [255 * y, *(128 + 255 * chroma)] if full else [16 + 219 * y, *(128 + 224 * chroma)]
+    picture = av.VideoFrame(64, 64, "yuv420p" if bits == 8 else "yuv420p10le")
+    for plane, value in zip(picture.planes, yuv, strict=True):
+        np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16)[:] = round(
+            value * 2 ** (bits - 8)
+        )
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("h264", 10, {"crf": "1"}, width=64, height=64)
+        codec = stream.codec_context
+        codec.pix_fmt, codec.colorspace, codec.color_range = picture.format.name, matrix, 1 + full
+        codec.color_trc, codec.color_primaries = transfer, matrix
         container.mux([*stream.encode(picture), *stream.encode()])
-    ((image, *_),), (reference,) = read_video(tmp_path / "a.mp4"), play(tmp_path / "a.mp4")
-    assert image.shape == reference.shape == (160, 96, 3)
-    assert find_orange(image)[0].xyxy == pytest.approx(find_orange(reference)[0].xyxy, abs=1)
-    assert image[150, 24] == pytest.approx(ORANGE, abs=4)
+    assert read(tmp_path / "a.mp4").frames[0].image[32, 32].tolist() == pytest.approx(colour, abs=3)
 
 
-def test_metadata_that_is_not_utf8_is_no_obstacle(tmp_path):
-    writer = VideoWriter(path := tmp_path / "a.mp4")
-    writer.write(Frame(np.zeros((32, 32, 3), np.uint8)))
-    writer.close()
-    path.write_bytes(path.read_bytes().replace(b"drawn by", b"dr\xe4wn by"))
-    assert len(list(read_video(path))) == 1
+def test_a_raw_thermal_video_is_stretched(tmp_path):
+    counts = np.random.default_rng(0).normal(7000, 5, (64, 64)).astype(np.uint16)
+    counts[10:12, 10:12] = 7100
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 10, width=64, height=64, pix_fmt="gray16le")
+        picture = av.VideoFrame.from_ndarray(counts, "gray16le")
+        container.mux([*stream.encode(picture), *stream.encode()])
+    image = read(tmp_path / "a.mkv").frames[0].image
+    assert image[10, 10, 0] > 100 + image[20:].max()
 
 
-def test_damaged_videos_are_named_and_the_rest_is_kept(tmp_path, capsys):
-    writer = VideoWriter(tmp_path / "whole.mp4")
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize(("codec", "count", "named"), [("h264", 12, True), ("mjpeg", 1, False)])
+def test_a_second_video_is_named_but_not_a_thumbnail(tmp_path, name, codec, count, named):
+    with av.open(str(path := tmp_path / name), "w") as container:
+        other = container.add_stream(codec, 10, width=80, height=48)
+        other.codec_context.pix_fmt = "yuvj420p"
+        main = container.add_stream("h264", 10, width=160, height=96)
+        for stream, frames in (other, count), (main, 12):
+            for number in range(frames):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(number), "bgr24")))
+            container.mux(stream.encode())
+    got = read(path)
+    assert [frame.image.shape for frame in got.frames] == [(96, 160, 3)] * 12
+    assert [loss.source for loss in got.losses] == [f"track 0 of {path}"] * named
+
+
+def test_a_written_video_plays_even_if_it_is_never_closed(tmp_path):
+    writer = VideoWriter(tmp_path / "new/whole.mp4")
     for number in range(60):
-        writer.write(Frame(scene(number, (95, 161)), number, number / 10, Fraction(10)))
-    shutil.copy(tmp_path / "whole.mp4", tmp_path / "unclosed.mp4")
+        writer.write(Frame(scene(number, (95, 161)), None, number, number / 10, Fraction(10)))
+    shutil.copy(writer.path, tmp_path / "unclosed.mp4")
     writer.close()
-    assert len(play(tmp_path / "whole.mp4")) == 60 and len(play(tmp_path / "unclosed.mp4")) >= 40
-
-    with (
-        av.open(tmp_path / "whole.mp4") as source,
-        av.open(tmp_path / "cut.mp4", "w", container_options={"movflags": "faststart"}) as copy,
-    ):
-        copy.add_stream_from_template(source.streams[0])
-        copy.mux([packet for packet in source.demux() if packet.size])
-    (tmp_path / "cut.mp4").write_bytes((tmp_path / "cut.mp4").read_bytes()[:-600])
-    (tmp_path / "text.mov").write_text("not a video")
-    outcome, rows = run(
-        [tmp_path / n for n in ("cut.mp4", "text.mov", "whole.mp4")], tmp_path / "o"
-    )
-    assert [source.origin.name for source in outcome.skipped] == ["cut.mp4", "text.mov"]
-    assert 70 < len(rows) < 120 and "cut short" in capsys.readouterr().err
+    assert len(play(writer.path)) == 60 and len(play(tmp_path / "unclosed.mp4")) >= 40
+    assert play(writer.path)[7][24, 22].tolist() == pytest.approx(ORANGE, abs=12)
+    # Nor is metadata that is not UTF-8 an obstacle.
+    writer.path.write_bytes(writer.path.read_bytes().replace(b"drawn by", b"dr\xe4wn by"))
+    assert len((got := read(writer.path)).frames) == 60 and not got.losses
 
 
-def test_results_are_on_disk_as_they_come_and_survive_an_interruption(tmp_path):
-    seen = []
-
-    def impatient(image):
-        if len(seen) == 6:
-            assert len(json.loads((tmp_path / "out/detections.json").read_text())) == 6
-            raise KeyboardInterrupt
-        seen.append(image)
-        return find_orange(image)
-
-    outcome, rows = run([film(tmp_path / "a.mp4", 30)], tmp_path / "out", impatient)
-    assert outcome.interrupted and len(rows) == len(play(tmp_path / "out/a.mp4")) == 6
-
-
-def test_nothing_is_kept_for_each_frame(tmp_path):
-    sources, peaks = find_sources([film(tmp_path / "a.mp4", 1500)], tmp_path / "out"), []
-    for count in 100, 1500:
-        tracemalloc.start()
-        predict_sources({"model": find_orange}, sources, tmp_path / "out", False, count)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 150_000  # the rows alone would take 700 kB
-
-
-def test_a_tiff_with_a_mask_is_searched(tmp_path):
-    mask = Image.new("1", (64, 48))
-    Image.new("RGB", (64, 48)).save(path := tmp_path / "a.tif", append_images=[mask])
-    # The second page's photometric interpretation becomes 4, as GDAL writes its masks.
-    black_is_zero, as_mask = (struct.pack("<HHII", 262, 3, 1, value) for value in (1, 4))
-    assert black_is_zero in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(black_is_zero, as_mask))
-    outcome, _ = run([path], tmp_path / "out")
-    assert outcome.frames == 1 and not outcome.skipped
-
-
-def test_a_stream_that_stops_and_returns(tmp_path, capsys):
-    visits = [[scene(n) for n in range(30)], [scene(n) for n in range(30, 60)]]
-    (tmp_path / "detections.json").write_text("an earlier flight")
-    with serve_rtsp(visits) as address:
-        secret = address.replace("//", "//pilot:s3cret@") + "?token=s3cret"
-        outcome, rows = run([secret], tmp_path, reconnect_s=0.7)
-    told = capsys.readouterr().err
-    assert outcome.streams[0].reconnects == 1 and "is lost" in told and "is back" in told
-    assert {row["source"] for row in rows} == {address} and "s3cret" not in told
-    assert rows[-1]["xyxy"][0] >= 2 * 58 - 2 and any(row["xyxy"][0] < 60 for row in rows)
-    assert len(play(tmp_path / "stream.mp4")) == len(rows)
-    assert find_sources([address], tmp_path)[0].output.name == "stream_2.mp4"
-    assert (tmp_path / "detections_1.json").read_text() == "an earlier flight"
-
-    (namesake := tmp_path / "in/stream.mp4").parent.mkdir()
-    namesake.write_bytes(film := (tmp_path / "stream.mp4").read_bytes())
-    for _ in range(2):
-        run([namesake], tmp_path)
-    assert json.loads((tmp_path / "detections_2.json").read_text()) == rows
-    assert not (tmp_path / "detections_3.json").exists()
-    assert (tmp_path / "stream.mp4").read_bytes() == film
-
-
-@pytest.mark.parametrize(("second", "named"), [((64, 48), True), ((32, 24), False)])
-def test_the_later_pages_of_a_stack_are_named_but_not_a_preview(second, named, tmp_path, capsys):
-    pages = [Image.new("RGB", second)]
-    Image.fromarray(scene(0)).resize((64, 48)).save(tmp_path / "a.tif", append_images=pages)
-    outcome, _ = run([tmp_path / "a.tif"], tmp_path / "out")
-    assert outcome.frames == 1 and len(outcome.skipped) == named
-    assert ("only the first was read" in capsys.readouterr().err) == named
-
-
-def test_a_slow_detector_gets_the_newest_frame():
-    with serve_rtsp([[scene(n) for n in range(60)]], rate=100) as address:
-        stream, numbers = LiveStream(address, 0, notify=lambda _: None), []
-        for frame in stream:
-            numbers.append(frame.number)
-            time.sleep(0.15)
-    assert stream.received >= 59 and numbers[-1] == stream.received - 1
-    assert stream.dropped == stream.received - len(numbers) > 0
-
-
-def test_a_stream_that_never_answers_is_an_error_without_its_password(tmp_path):
-    with serve_rtsp([]) as address, pytest.raises(InputError, match="cannot read rtsp://127") as e:
-        run([address.replace("//", "//pilot:s3@cret@")], tmp_path)
-    assert "cret" not in str(e.value) and without_secrets("rtsp://a:b/?c@d/e") == "rtsp://d/e"
+def test_the_sample_files_are_read_whole(real):
+    got = read(real("../cases"), real("dji_photos"))
+    assert not got.losses + got.notices and len(got.frames) > len(got.finished) > 15

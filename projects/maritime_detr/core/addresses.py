@@ -6,7 +6,8 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:[/\\]+|rtsps?:", re.I)
 _HOST = re.compile(
     r"(?P<host>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(?P<port>:\d{1,5})?(?=[/?#]|\Z)", re.I | re.A
 )
-_ADDRESS = re.compile(r"\b(?:[a-z][a-z0-9+]*://|rtsps?:(?=\S)).*", re.I)
+_START = r"(?:[a-z][a-z0-9+]*://|rtsps?:(?=\S))"
+_ADDRESS = re.compile(rf"(?P<quote>['\"]?)(?P<text>{_START}.*?)(?= ['\"]?{_START}|$)", re.I | re.M)
 _PLAIN = re.compile(r"\w+://(?:\.\.\.|(?:\[[0-9a-f:.]+\]|[\w.-]*)(?::\d{1,5}|:PORT)?)", re.I)
 _HIDDEN = "..."
 
@@ -32,17 +33,17 @@ def without_secrets(address: str) -> str:
 def scrub(text: str) -> str:
     """Shortens every address in a message to its scheme, host and port.
 
-    A password may hold spaces and quotes, so where an address holds more than a host, the rest of
-    its line is dropped, apart from further addresses.
+    A password may hold spaces. So unless an address is quoted or holds only a host, the rest of
+    its line is dropped, up to any further address.
     """
-    return _ADDRESS.sub(lambda found: _scrub_line(found[0]), text)
+    return _ADDRESS.sub(_scrub_match, text)
 
 
-def _scrub_line(line: str) -> str:
-    """Scrubs the rest of a line that starts with an address."""
-    first, *others = re.split(r"\s+['\"]?(?=[a-z][a-z0-9+]*://)", line, maxsplit=1, flags=re.I)
-    word = first.split()[0]
-    if "@" not in first and _PLAIN.fullmatch(word.rstrip("'\"),:;")):
-        return word + scrub(line[len(word) :])
-    shown = without_secrets(first if "@" in first[len(word) :] else word)
-    return " ".join([shown, *map(_scrub_line, others)])
+def _scrub_match(found: re.Match[str]) -> str:
+    quote, text = found["quote"], found["text"]
+    if quote and (end := re.search(rf"{quote}(?=[ ,:)]|\Z)(?!.*@)", text)):
+        return quote + without_secrets(text[: end.start()]) + text[end.start() :]
+    word = text.split()[0]
+    if "@" not in text and _PLAIN.fullmatch(word.rstrip("),:;")):
+        return found[0]
+    return quote + without_secrets(text if "@" in text else word)

@@ -14,7 +14,7 @@ def _limits(values: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
 
     The 1st and 99th percentiles span the water. Stretching only that would make its noise as white
     as a swimmer, so the limits widen to any two adjacent pixels beyond them, by at most three
-    spans. A lone hot or dead pixel widens them by half a span.
+    spans. A lone hot or dead pixel widens them by one span.
     """
     known = values[valid]
     low, high = np.percentile(known, (1, 99))
@@ -23,8 +23,8 @@ def _limits(values: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
     warmest = np.minimum(filled, cv2.dilate(filled, _NEIGHBOURS)).max()
     coldest = np.maximum(filled, cv2.erode(filled, _NEIGHBOURS)).min()
     return (
-        max(low - 3 * span, min(coldest, max(known.min(), low - span / 2))),
-        min(high + 3 * span, max(warmest, min(known.max(), high + span / 2))),
+        max(low - 3 * span, min(coldest, max(known.min(), low - span))),
+        min(high + 3 * span, max(warmest, min(known.max(), high + span))),
     )
 
 

@@ -71,8 +71,8 @@ class LiveStream:
             while given != self._max_frames and (item := self._take()):
                 if isinstance(item, _Arrival):
                     given += 1
-                    picture, *fields, aspect = item
-                    yield Frame(upright_bgr(picture), self.source, *fields, pixel_aspect=aspect)
+                    image = upright_bgr(item.picture)
+                    yield Frame(image, self.source, *item[1:-1], pixel_aspect=item.pixel_aspect)
                 else:
                     yield item
         finally:
@@ -96,10 +96,10 @@ class LiveStream:
     def _put(self, item: _Arrival | Loss | Notice) -> None:
         with self._changed:
             if isinstance(item, _Arrival):
-                others = deque(each for each in self._waiting if not isinstance(each, _Arrival))
+                others = [each for each in self._waiting if not isinstance(each, _Arrival)]
                 self.dropped += len(self._waiting) - len(others)
                 self.received += 1
-                self._waiting = others
+                self._waiting = deque(others)
             self._waiting.append(item)
             self._changed.notify()
 
@@ -172,7 +172,7 @@ class LiveStream:
         if self._outage:
             self.reconnects += 1
             self._put(Notice(f"{name} is back"))
-        if self._outage or time_s - self._last_s > max(_STALL_S, 3 / rate):
+        if self._outage or time_s - self._last_s > max(_STALL_S, 3 / float(rate)):
             cause = f"it was lost ({self._outage})" if self._outage else "it stalled"
             self._put(Loss(name, cause, self._last_s, time_s))
         if picture.is_corrupt:

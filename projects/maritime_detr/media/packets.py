@@ -18,6 +18,7 @@ _MOST_HEADER = 256  # bytes between two such packets
 _MOST_OPENING = 2**12  # bytes before the first one
 _LONGEST_JUMP_S = 3600.0  # FFmpeg takes a clock that restarts for one that has wrapped around
 _LOOKAHEAD = 3  # packets
+_AVI_CHUNK = re.compile(rb".?(RIFF|LIST|JUNK|idx1|ix\d\d|\d\d[a-z]{2})", re.S)
 _SYNC_BYTE = 0x47
 _TRANSPORT_LAYOUTS = ((188, 0), (192, 4), (192, 0), (204, 0))  # packet size, place of sync byte
 _MOST_CHECKED = 2**22  # bytes
@@ -63,11 +64,15 @@ def stated_duration_s(stream: av.VideoStream) -> float:
     return max(0.0, _stated_end_s(stream) - _start_s(stream))
 
 
-def _in_sync(path: str, start: int, end: int) -> bool:
-    """Returns whether these bytes of a transport stream are whole packets."""
+def _read(path: str, start: int, size: int) -> bytes:
     with open(path, "rb") as file:
         file.seek(start)
-        data = file.read(min(end - start, _MOST_CHECKED))
+        return file.read(size)
+
+
+def _in_sync(path: str, start: int, end: int) -> bool:
+    """Returns whether these bytes of a transport stream are whole packets."""
+    data = _read(path, start, min(end - start, _MOST_CHECKED))
     return any(
         (end - start) % size == 0 and set(data[first::size]) <= {_SYNC_BYTE}
         for size, first in _TRANSPORT_LAYOUTS
@@ -78,6 +83,7 @@ class Packets:
     """Yields one track's packets in the order of decoding.
 
     Attributes:
+        raw: Whether there is no container, and so no timestamp at all.
         timed: Whether a packet's time is its own picture's. If not, the times are right only as a
             set, and go to the pictures in the order in which they are shown.
         end_s: When the last picture so far stops being shown.
@@ -88,8 +94,8 @@ class Packets:
     def __init__(self, stream: av.VideoStream, rate: Fraction) -> None:
         self._stream, self._step_s = stream, float(1 / rate)
         self._container = cast(av.container.InputContainer, stream.container)
-        self._kind = self._container.format.name
-        self.timed = self._kind not in _UNTIMED
+        self._kind, self._size = self._container.format.name, self._container.size or 0
+        self.raw, self.timed = self._kind in RAW_FORMATS, self._kind not in _UNTIMED
         self.end_s, self.headless, self.cut = 0.0, False, ""
         self._origin_s = _start_s(stream) if self.timed else 0.0
         self._latest_s: float | None = None
@@ -108,51 +114,82 @@ class Packets:
                 for packet in recent:  # two recordings were joined, so the packet counter broke
                     packet.broken &= not packet.data.is_corrupt
             if skipped and self.timed and self._kind != _TRANSPORT:
-                skipped = time_s > self.end_s + self._step_s / 2  # or it was only metadata
+                # If no time is missing, the bytes were metadata.
+                late_s = max(time_s - self.end_s, self._dts_step_s(data) - self._step_s)
+                skipped = late_s > self._step_s / 2
+            self._last_dts = data.dts
             if skipped and recent:
                 recent[-1].broken = True
                 self._spliced |= not self.timed
-            broken = data.is_corrupt or ((skipped or restarts) and not data.is_keyframe)
+            if recent and self._zeros_span(recent[-1].data, data):
+                recent[-1].broken = True
+            broken = data.is_corrupt or (
+                (skipped or restarts or not serial) and not data.is_keyframe
+            )
             recent.append(Packet(data, serial, time_s, broken, self._spliced))
             shown_s = float((data.duration or 0) * data.time_base) if self.timed else 0
             self.end_s = max(self.end_s, time_s + (shown_s or self._step_s))
             if len(recent) > _LOOKAHEAD:
                 yield recent.popleft()
         self.cut = self.cut or "it is cut short" * self._ends_early()
+        if self.cut and recent:
+            recent[-1].broken = True
         yield from recent
+
+    def _all_tracks(self) -> Iterator[av.Packet]:
+        """Yields every track's packets. FFmpeg gives up after 64 kB of damage, so it is retried."""
+        for _ in range(2 + self._size // 2**15):
+            try:
+                for data in self._container.demux():
+                    if data.size:
+                        self.cut = ""
+                        yield data
+            except av.FFmpegError as error:
+                self.cut = self.cut or f"it cannot be read further ({error.strerror})"
+                if self._kind == _TRANSPORT or isinstance(error, av.InvalidDataError):
+                    continue
+            except IndexError:  # PyAV's, after the last packet, if a track began in mid-file
+                pass
+            return
 
     def _demux(self) -> Iterator[tuple[av.Packet, bool]]:
         """Yields each packet of the track, and whether unreadable bytes came before it."""
         skipped = False
-        try:
-            for data in self._container.demux():
-                if not data.size:
-                    continue
-                ours = data.stream.index == self._stream.index
-                if data.pts is not None:
-                    end_s = float((data.pts + (data.duration or 0)) * data.time_base)
-                    self._file_end_s = max(self._file_end_s, end_s)
-                if data.pos is not None and data.pos >= self._position:
-                    skipped |= self._skips_to(data.pos, data.size, ours)
-                if ours:
-                    yield data, skipped
-                    skipped = False
-        except av.FFmpegError as error:
-            self.cut = f"it cannot be read further ({error.strerror})"
-        except IndexError:  # PyAV's, after the last packet, if a track began in mid-file
-            pass
+        for data in self._all_tracks():
+            ours = data.stream_index == self._stream.index
+            if data.pts is not None:
+                end_s = float((data.pts + (data.duration or 0)) * data.time_base)
+                self._file_end_s = max(self._file_end_s, end_s)
+            skipped |= self._skips_to(data, ours)
+            if ours:
+                yield data, skipped
+                skipped = False
 
-    def _skips_to(self, position: int, size: int, ours: bool) -> bool:
+    def _skips_to(self, data: av.Packet, ours: bool) -> bool:
         """Returns whether the bytes between the last packet and this one are damaged."""
-        start = self._position
+        start, name = self._position, self._container.name
+        position = max(start, data.pos or 0)  # several packets of sound may share one
         if self._kind in _BACK_TO_BACK:
-            self._position = position + size
-            return position - start > (_MOST_HEADER if start else _MOST_OPENING)
+            self._position = position + data.size
+            if position - start <= (_MOST_HEADER if start else _MOST_OPENING):
+                return False
+            return self._kind != "avi" or not _AVI_CHUNK.match(_read(name, start, 5))
         if self._kind == _TRANSPORT and ours:
             self._position = position
             starts = [start] if start else {position % size for size, _ in _TRANSPORT_LAYOUTS}
-            return not any(_in_sync(self._container.name, at, position) for at in starts)
+            return not any(_in_sync(name, at, position) for at in starts)
         return False
+
+    def _dts_step_s(self, data: av.Packet) -> float:
+        """Returns how much later a packet is decoded than the last one, or 0 if it is not known."""
+        if data.dts is None or self._last_dts is None:
+            return 0.0
+        return float((data.dts - self._last_dts) * data.time_base)
+
+    def _zeros_span(self, last: av.Packet, data: av.Packet) -> bool:
+        """Returns whether zeros run from one packet into the next, which padding does not."""
+        coded = self._stream.codec_context.name in ("h264", "hevc")
+        return coded and not any(memoryview(data)[:8]) and not any(memoryview(last)[-8:])
 
     def _lose_head(self, first: av.Packet) -> None:
         """Sets the clock of a file whose first packet follows unreadable bytes."""
@@ -163,7 +200,7 @@ class Packets:
 
     def _time(self, data: av.Packet, serial: int) -> tuple[float, bool]:
         """Returns the packet's time on a clock that never restarts, and whether its own did."""
-        if self._kind in RAW_FORMATS:
+        if self.raw:
             return serial * self._step_s, False
         stamp = data.pts if self.timed and data.pts is not None else data.dts
         if stamp is None:
@@ -172,18 +209,16 @@ class Packets:
         if self._latest_s is not None:
             back_s = self._latest_s - time_s
             if not data.is_keyframe and back_s > 0:  # it may be shown before the last one
-                known = data.dts is not None and self._last_dts is not None
-                back_s = float((self._last_dts - data.dts) * data.time_base) if known else 0
+                back_s = -self._dts_step_s(data)
             if restarts := not -_LONGEST_JUMP_S < back_s < 1.5 * self._step_s:
                 self._origin_s += time_s - (self._latest_s + self._step_s)
                 time_s, self._spliced = self._latest_s + self._step_s, True
         self._latest_s = time_s if self._latest_s is None else max(self._latest_s, time_s)
-        self._last_dts = data.dts
         return time_s, restarts
 
     def _ends_early(self) -> bool:
         """Returns whether the file holds less than it states, or stops inside a packet."""
-        size, slack_s = self._container.size, 2.5 * self._step_s
+        size, slack_s = self._size, 2.5 * self._step_s
         if self._kind == _TRANSPORT:
             return not _in_sync(self._container.name, self._position, size)
         if stated_s := _stated_end_s(self._stream):

@@ -8,12 +8,12 @@ from threading import Event
 from typing import NamedTuple
 
 import av
+from av.video.frame import PictureType
 
 from .bitstream import Bitstream
 from .packets import Packet, Packets
 
 _MOST_REORDERED = 16  # pictures
-_INTRA = 1  # as a picture's type
 _MOST_EMPTY = 8  # bytes of a packet that only repeats the last picture
 
 
@@ -39,14 +39,16 @@ class Pictures:
 
     def __init__(self, stream: av.VideoStream, packets: Packets, stop: Event) -> None:
         self._decoder, self._bitstream = stream.codec_context, Bitstream(stream)
-        # With threads for slices, the H.264 decoder does not mark the pictures that it conceals.
+        # With threads for slices, decoders do not mark the pictures that they conceal. With
+        # threads for frames, the H.264 decoder sometimes hands one out before it is marked.
         self._decoder.thread_type = "FRAME"
+        self._decoder.thread_count = 1 if self._decoder.name == "h264" else 0
         self._decoder.options = {"flags": "+output_corrupt"}
         self._packets, self._stop = packets, stop
         self._waiting: dict[int, Packet] = {}  # in the decoder, by serial
         self._times: list[float] = []  # a heap of their times, if these are not their own
         self._broken: set[int] = set()  # the serials whose damage may still show
-        self._last_key, self._damaged = 0, False
+        self._last_key, self._damaged, self._adrift = 0, False, False
 
     @property
     def unfinished(self) -> bool:
@@ -57,7 +59,7 @@ class Pictures:
         # A picture may be predicted from one that is shown after it, so it waits for that one.
         held: deque[tuple[int, Picture]] = deque()
         for data in self._decode():
-            if packet := self._waiting.pop(data.pts, None):
+            if packet := self._waiting.pop(-1 if data.pts is None else data.pts, None):
                 held.append((packet.serial, self._place(data, packet)))
             first_waiting = next(iter(self._waiting), float("inf"))
             while held and (held[0][0] < first_waiting or len(held) > _MOST_REORDERED):
@@ -72,7 +74,7 @@ class Pictures:
             if self._stop.is_set():
                 return
             data = packet.data
-            if packet.broken or self._bitstream.is_damaged(data):
+            if self._bitstream.packet_is_damaged(data, packet.serial) or packet.broken:
                 self._broken.add(packet.serial)
             if not data.is_discard and (data.size > _MOST_EMPTY or self._decoder.name != "mpeg4"):
                 self._waiting[packet.serial] = packet
@@ -101,7 +103,7 @@ class Pictures:
             missing = missing[1:]
         # Those that only lead up to a key frame are not predicted from.
         self._broken.update(serial for serial in missing if not key or serial < packet.serial)
-        if data.is_corrupt:
+        if self._bitstream.picture_is_damaged(data, packet.serial):
             self._broken.add(packet.serial)
         return Picture(data, time_s, key, False, bool(missing), packet.spliced)
 
@@ -109,8 +111,12 @@ class Pictures:
         """Marks a picture as damaged if it follows damage that no key frame has replaced."""
         if picture.key:
             # A stream that refreshes a strip at a time is whole only at the second key frame.
-            since = serial if picture.data.pict_type == _INTRA else self._last_key
+            since = serial if picture.data.pict_type == PictureType.I else self._last_key
             self._broken = {each for each in self._broken if each >= since}
             self._last_key, self._damaged = serial, False
+        elif picture.after_missing:
+            self._damaged = True
         self._damaged = self._damaged or any(each <= serial for each in self._broken)
-        return picture._replace(damaged=self._damaged)
+        # Without timestamps, nothing shows how many pictures the damage took.
+        self._adrift |= self._packets.raw and (self._damaged or picture.after_missing)
+        return picture._replace(damaged=self._damaged, spliced=picture.spliced or self._adrift)

@@ -132,7 +132,7 @@ def find_sources(
     Raises:
         InputError: A name does not exist, a folder holds no footage, or a stream is not alone.
     """
-    given = list(dict.fromkeys(map(os.fspath, names)))
+    given = list(dict.fromkeys(os.fspath(name) for name in names))
     if any(map(is_address, given)):
         if len(given) > 1:
             raise InputError("a stream does not wait for other sources; give it its own command")

@@ -103,7 +103,7 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
     with suppress(av.FFmpegError, OSError), open_file(path) as container:
         for stream in video_tracks(container)[:1]:
             rate, duration_s = frame_rate(stream), stated_duration_s(stream)
-            if not duration_s and container.size > _MOST_COUNTED:
+            if not duration_s and (container.size or 0) > _MOST_COUNTED:
                 duration_s = _estimated_duration_s(stream)
             if duration_s:
                 listed = abs(stream.frames - duration_s * rate) <= 1
@@ -111,7 +111,7 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
                 return VideoInfo(duration_s, frames, rate)
             packets = Packets(stream, rate)
             frames = sum(1 for _ in packets)
-            return VideoInfo(packets.end_s, frames, rate)
+            return VideoInfo(round(packets.end_s, 6), frames, rate)
     return VideoInfo()
 
 

@@ -102,7 +102,7 @@ def _read_track(
         if picture.spliced and not spliced:
             spliced = True
             yield Notice(
-                f"the timestamps of {source} break off at {minutes_and_seconds(timeline.time_s)}; "
+                f"the clock of {source} breaks off at {minutes_and_seconds(timeline.time_s)}; "
                 "later times may not be those since the recording began"
             )
         if timeline.number >= start:

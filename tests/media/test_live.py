@@ -1,0 +1,82 @@
+"""Streams, from a camera on loopback."""
+
+import threading
+import time
+from datetime import datetime, timezone
+
+import numpy as np
+import pytest
+
+from maritime_detr.core.events import Notice
+from maritime_detr.media import live
+from maritime_detr.media.feed import feed
+from maritime_detr.media.frame import Frame
+from maritime_detr.media.sources import find_sources
+from tests.media.clips import Read, number_in, read, scene
+from tests.rtsp import serve_rtsp
+
+CLIP = [scene(number) for number in range(60)]
+
+
+def test_an_outage_is_told_at_once_and_is_a_loss(capfd):
+    events, told_at = [], {}
+    with serve_rtsp([CLIP[:30], CLIP[30:]]) as address:
+        secret = address.replace("//", "//pilot:s3cret@") + "?token=s3cret"
+        for event in feed(find_sources([secret])[0], reconnect_s=0.4):
+            events.append(event)
+            told_at.setdefault(type(event), datetime.now(timezone.utc))
+    got, name = Read(events), address.removesuffix("/camera")
+    expected = ["is lost", "is back", "is lost", "did not come back", "frames dropped"]
+    assert all(word in text for word, text in zip(expected, got.notices, strict=True))
+    assert (
+        all(text.startswith(name) for text in got.notices) and "reconnections: 1" in got.notices[-1]
+    )
+    ((start_s, end_s),) = got.spans
+    after = next(frame for frame in got.frames if frame.time_s > start_s)
+    assert end_s - start_s > 0.4 and end_s <= after.time_s and got.losses[0].source == name
+    assert (after.utc - told_at[Notice]).total_seconds() > 0.3
+    assert (after.utc - got.frames[0].utc).total_seconds() == pytest.approx(
+        after.time_s - got.times[0], abs=0.1
+    )
+    assert number_in(got.frames[-1].image) >= 58 and all(np.diff(got.times) > 0)
+    assert got.finished[0].whole and capfd.readouterr() == ("", "")
+
+
+def test_a_stall_and_damage_on_a_connection_that_holds_are_losses(monkeypatch):
+    def garble(number, units):
+        time.sleep(0.7 * (number == 55))
+        return units[:-2] + units[-1:] if number == 25 else units
+
+    monkeypatch.setattr(live, "_STALL_S", 0.5)
+    with serve_rtsp([CLIP], rate=100, garble=garble) as address:
+        got = read(address, reconnect_s=0)
+    assert [loss.cause for loss in got.losses] == ["it arrived damaged", "it stalled"]
+    assert got.damaged and got.damaged == [n for n in got.numbers if 25 <= n < 50]
+
+
+def test_a_slow_detector_gets_the_newest_frame():
+    numbers, streams = [], []
+    with serve_rtsp([CLIP], rate=100) as address:
+        for event in feed(find_sources([address])[0], reconnect_s=0, streams=streams):
+            if isinstance(event, Frame):
+                numbers.append(event.number)
+                time.sleep(0.15)
+    (stream,) = streams
+    assert stream.received >= 59 and numbers[-1] == stream.received - 1
+    assert stream.dropped == stream.received - len(numbers) > 0
+    assert f"{stream.dropped} of {stream.received} frames dropped" in stream.summary.text
+
+
+def test_a_limit_or_closing_ends_the_receiver():
+    with serve_rtsp([CLIP, CLIP]) as address:
+        got = read(address, max_frames=3)
+        assert len(got.frames) == 3 and not got.finished[0].whole
+        next(events := feed(find_sources([address])[0]))
+        events.close()
+        assert "stream" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_a_stream_that_never_answers_is_a_loss_without_its_password():
+    with serve_rtsp([]) as address:
+        loss, _ = read(address.replace("//", "//pilot:s3@cret@")).events
+    assert "cannot be read" in loss.cause and "cret" not in str(loss) and loss.start_s is None
