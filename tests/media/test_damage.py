@@ -78,6 +78,14 @@ def test_a_predicted_frame_that_ends_early_is_lost(tmp_path, codec):
     assert_accounted_for(got, intact.frames)
 
 
+def test_a_black_key_frame_is_not_taken_for_damage(tmp_path):
+    with av.open(str(path := tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("h264", 10, {"preset": "ultrafast"}, width=1280, height=720)
+        picture = av.VideoFrame.from_ndarray(np.zeros((720, 1280, 3), np.uint8), "bgr24")
+        container.mux([*stream.encode(picture), *stream.encode()])
+    assert len((got := read(path)).frames) == 1 and not got.losses
+
+
 def test_a_still_picture_with_flashes_is_not_taken_for_damage(tmp_path):
     options = {"preset": "ultrafast", "x265-params": "lossless=1:scenecut=0:log-level=none"}
     with av.open(str(path := tmp_path / "a.mp4"), "w") as container:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import simplejpeg
 
@@ -35,7 +36,11 @@ def _split(data: bytes) -> tuple[bytes, bytes]:
 
 
 def _decode(data: bytes, strict: bool) -> np.ndarray:
-    return simplejpeg.decode_jpeg(data, "BGR", fastdct=False, fastupsample=False, strict=strict)
+    grey = simplejpeg.decode_jpeg_header(data, strict=strict)[2] == "Gray"
+    pixels = simplejpeg.decode_jpeg(
+        data, "GRAY" if grey else "BGR", fastdct=False, fastupsample=False, strict=strict
+    )
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if grey else pixels
 
 
 def _is_padding(complaint: str, coded: bytes) -> bool:

@@ -36,7 +36,9 @@ def _planes(picture: av.VideoFrame) -> list[np.ndarray]:
 
 
 def _same(first: av.VideoFrame, second: av.VideoFrame | None) -> bool:
-    return second is not None and all(map(np.array_equal, _planes(first), _planes(second)))
+    if second is None or second.is_corrupt != first.is_corrupt:  # a blank one conceals perfectly
+        return False
+    return all(map(np.array_equal, _planes(first), _planes(second)))
 
 
 def _has_blank(picture: av.VideoFrame) -> bool:

@@ -97,7 +97,7 @@ class Packets:
         self._kind, self._size = self._container.format.name, self._container.size or 0
         self.raw, self.timed = self._kind in RAW_FORMATS, self._kind not in _UNTIMED
         self.end_s, self.headless, self.cut = 0.0, False, ""
-        self._origin_s = _start_s(stream) if self.timed else 0.0
+        self._origin_s = _start_s(stream) if self.timed and self._kind != "asf" else 0.0
         self._latest_s: float | None = None
         self._last_dts: int | None = None
         self._spliced = False
