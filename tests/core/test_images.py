@@ -151,6 +151,8 @@ def test_a_png_with_much_xmp_is_read(tmp_path, compressed):
     info.add_itxt("XML:com.adobe.xmp", "<x/>" * 500_000, zip=compressed)
     Image.fromarray(RGB).save(path := tmp_path / "a.png", pnginfo=info)
     assert read_size(path) == (32, 48) and np.array_equal(as_bgr(path), RGB[..., ::-1])
+    with open_header(path) as image:
+        assert len(image.info["XML:com.adobe.xmp"]) == 2_000_000
     assert limit == PngImagePlugin.MAX_TEXT_CHUNK
 
 
