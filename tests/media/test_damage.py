@@ -121,8 +121,8 @@ def test_zeroed_seconds_are_one_loss(clip, name, last):
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.9])
 def test_zeros_that_begin_in_one_frame_and_run_on_take_that_frame_too(clip, share):
-    path, intact = clip("a.mp4", "hevc", size_hw=LARGE)
-    position, size = max(places(path)[14:18], key=lambda place: place[1])
+    path, intact = clip("a.mp4", "hevc", size_hw=LARGE, tune="zerolatency")
+    position, size = places(path)[14]
     overwrite(path, position + round(share * size), bytes(4096))
     assert_accounted_for(read(path), intact)
 
