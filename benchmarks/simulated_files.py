@@ -1,6 +1,7 @@
 """Renders a simulated flight as the files that an aircraft would leave: a video and a log."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import cache
 from itertools import count
@@ -12,6 +13,8 @@ import numpy as np
 
 from benchmarks.simulator import PLANE, SimulatedFlight, homography
 from maritime_detr import Detections
+
+TEN_O_CLOCK = datetime(2027, 1, 2, 10)
 
 _WATER, _TEXEL_M, _COARSER = (120, 90, 40), 0.25, 2
 _WAVES_M_S = np.array([0.5, 0.3])  # the ripples run past whatever floats
@@ -70,6 +73,31 @@ def write_log(path: Path, poses: Iterable[tuple[float, np.ndarray]]) -> Path:
         rest = ",".join(f"{value:.2f}" for value in (height, yaw % 360, pitch, roll, fov))
         lines.append(f"{time_s:.3f},{place},{rest}")
     path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def write_subtitles(
+    path: Path,
+    pose: Callable[[float], Sequence[float]],
+    seconds: float,
+    rate: int = 5,
+    clock: datetime = TEN_O_CLOCK,
+    gimbal: bool = True,
+    focal: Callable[[float], float] | None = None,
+) -> Path:
+    """Writes DJI's subtitles. The pose, and any focal length, are functions of the time."""
+    cues = []
+    for number in range(round(seconds * rate)):
+        north, east, height, yaw, pitch, roll, _ = pose(time_s := number / rate)
+        longitude, latitude = PLANE(east, north, inverse=True)
+        start, end = (datetime.min + timedelta(seconds=n / rate) for n in (number, number + 1))
+        span = " --> ".join(f"{each:%H:%M:%S,%f}"[:-3] for each in (start, end))
+        text = (clock + timedelta(seconds=time_s)).isoformat(" ", "milliseconds") + "\n"
+        text += f"[focal_len: {focal(time_s):.2f}] " if focal else ""
+        text += f"[latitude: {latitude:.6f}] [longitude: {longitude:.6f}] [rel_alt: {height:.3f}]"
+        text += f" [gb_yaw: {yaw:.1f} gb_pitch: {pitch:.1f} gb_roll: {roll:.1f}]" * gimbal
+        cues.append(f"{number + 1}\n{span}\n{text}\n\n")
+    path.write_text("".join(cues))
     return path
 
 

@@ -1,7 +1,6 @@
 """Flights for the tests. Their camera is SciPy's rotations and PROJ's projection, not ours."""
 
 import csv
-from datetime import datetime, timedelta
 from pathlib import Path
 
 import cv2
@@ -21,7 +20,6 @@ from maritime_detr.survey.look import Look, Moment
 SIZE_HW, VIDEO_HW = (1080, 1920), (360, 640)
 ORANGE = (0, 120, 255)
 MODEL = Path(__file__).parent / "stored/format_1/windows.onnx"
-TEN_O_CLOCK = datetime(2027, 1, 2, 10)
 
 
 def fix_of(north, east, height, yaw, pitch, roll=0, fov=70):
@@ -95,26 +93,6 @@ def film(path, pose, people, seconds, fps=5, start_s=0, **options):
     """Writes the video of a pose that is a function of time."""
     times = start_s + np.arange(round(seconds * fps)) / fps
     return write_video(path, (scene(pose(t), people, **options) for t in times), fps)
-
-
-def write_subtitles(path, pose, seconds, rate=5, clock=TEN_O_CLOCK, gimbal=True, focal=None):
-    """Writes DJI's subtitles, without a focal length unless that is a function of time."""
-    cues = []
-    for number in range(round(seconds * rate)):
-        north, east, height, yaw, pitch, roll, _ = pose(time_s := number / rate)
-        longitude, latitude = PLANE(east, north, inverse=True)
-        start, end = (
-            f"{datetime.min + timedelta(seconds=t):%H:%M:%S,%f}"[:-3]
-            for t in (time_s, time_s + 1 / rate)
-        )
-        text = f"{clock + timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S.%f}"[:-3] + "\n"
-        text += f"[focal_len: {focal(time_s):.2f}] " if focal else ""
-        text += f"[latitude: {latitude:.6f}] [longitude: {longitude:.6f}] "
-        text += f"[rel_alt: {height:.3f} abs_alt: 9.0]"
-        text += f" [gb_yaw: {yaw:.1f} gb_pitch: {pitch:.1f} gb_roll: {roll:.1f}]" * gimbal
-        cues.append(f"{number + 1}\n{start} --> {end}\n{text}\n\n")
-    path.write_text("".join(cues))
-    return path
 
 
 def surveyed(flight, out, setup=None, detect=find_orange, **options):

@@ -2,22 +2,15 @@
 
 import platform
 import shutil
-from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from mmengine.optim import LinearLR, OneCycleLR
-from PIL import Image
 
 from maritime_detr import InputError
 from maritime_detr.labels.coco import read_coco
-from maritime_detr.media import feed
-from maritime_detr.media.sources import find_sources
-from maritime_detr.survey import Errors, render, run
 from maritime_detr.training.schedule import _step_to
 from maritime_detr.training.train import train
-from tests.flights import boxes_at, fix_of, fly, pixels_of
 from tests.tiny import edit_json, run_python, tiny_config
 
 

@@ -70,7 +70,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         sorted(path.relative_to(root) for path in root.rglob("*.py"))
         for root in (site / "maritime_detr/configs", CHECKOUT / "configs")
     )
-    assert shipped == own and (site / "maritime_detr/survey/templates/report.html").exists()
+    assert shipped == own and (site / "maritime_detr/survey/outputs/templates/report.html").exists()
 
     (tmp_path / "mine.py").write_text(
         '_base_ = [__import__("maritime_detr").config_path("mso_detr_starnet_s1_seadronessee")]\n'

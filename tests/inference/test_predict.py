@@ -106,10 +106,14 @@ def test_a_stream_that_stops_and_returns(tmp_path, capsys):
         _, rows = run([secret], tmp_path, reconnect_s=0.7)
     told = capsys.readouterr().err
     assert "reconnections: 1" in told and "is lost" in told and "is back" in told
-    assert {row["source"] for row in rows} == {address.removesuffix("/camera")} and "s3cret" not in told
+    assert {row["source"] for row in rows} == {
+        address.removesuffix("/camera")
+    } and "s3cret" not in told
     assert rows[-1]["xyxy"][0] >= 2 * 58 - 2 and any(row["xyxy"][0] < 60 for row in rows)
     assert len(play(tmp_path / "stream.mp4")) == len(rows)
-    assert [*name_drawings(find_sources([address])[0], tmp_path).values()][0].name == "stream_2.mp4"
+    assert [*name_drawings(find_sources([address])[0], tmp_path).values()] == [
+        tmp_path / "stream_2.mp4"
+    ]
     assert (tmp_path / "detections_1.json").read_text() == "an earlier flight"
 
     (namesake := tmp_path / "in/stream.mp4").parent.mkdir()

@@ -79,4 +79,8 @@ def test_the_survey_is_never_written_over(resume, tmp_path, capsys):
 
 def test_the_survey_of_a_real_model_opens(real):
     (contact,) = read_survey(real("../stored") / "survey_v1").contacts
-    assert (contact["latitude"], contact["longitude"], contact["error_m"]) == (54.0002993, 6.9997436, 7.5)
+    assert (contact["latitude"], contact["longitude"], contact["error_m"]) == (
+        54.0002993,
+        6.9997436,
+        7.5,
+    )

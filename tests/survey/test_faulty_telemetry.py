@@ -7,12 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from benchmarks.simulated_files import write_log
+from benchmarks.simulated_files import TEN_O_CLOCK, write_log, write_subtitles
 from benchmarks.simulator import PLANE
 from maritime_detr import InputError
 from maritime_detr.survey import Flight, Setup
 from tests.flights import (
-    TEN_O_CLOCK,
     boxes_at,
     film,
     fix_of,
@@ -21,7 +20,6 @@ from tests.flights import (
     scene,
     surveyed,
     write_photo,
-    write_subtitles,
 )
 
 SETUP = Setup(fov_deg=70, takeoff_m=0)

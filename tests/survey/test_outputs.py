@@ -54,7 +54,11 @@ def test_gdal_reads_the_map_files(suffix, folder):
     layer = "waypoints" if suffix == "gpx" else None
     about, _, points, columns = read(folder / f"contacts.{suffix}", layer=layer)
     names = columns[[field.lower() for field in about["fields"]].index("name")].tolist()
-    assert names[:3] == [f"#2 {LABEL}", f"#3 {LABEL} (possibly #2)", "#4 swimmer (AIRCRAFT position)"]
+    assert names[:3] == [
+        f"#2 {LABEL}",
+        f"#3 {LABEL} (possibly #2)",
+        "#4 swimmer (AIRCRAFT position)",
+    ]
     assert struct.unpack("<dd", points[0][5:21]) == pytest.approx((-71.7, -33.9), abs=1e-7)
     assert len(points) == (5 if suffix == "geojson" else 4)
 
@@ -69,9 +73,18 @@ def test_the_tables_hide_nothing_and_hold_no_formula(folder):
 
 def test_a_contact_says_how_long_it_was_seen_and_what_it_may_be(folder):
     first, second = read_survey(folder).contacts[:2]
-    assert (first["sightings"], first["seen_s"], first["last_seen"]) == (3, 2, "2027-01-02T10:00:12")
+    assert (first["sightings"], first["seen_s"], first["last_seen"]) == (
+        3,
+        2,
+        "2027-01-02T10:00:12",
+    )
     assert (first["group"], first["possibly_same_as"], first["drift_m_s"]) == (2, [3], None)
-    assert [second[n] for n in ("group", "possibly_same_as", "drift_m_s", "drift_deg")] == [2, [2], 0.5, 90]
+    assert [second[n] for n in ("group", "possibly_same_as", "drift_m_s", "drift_deg")] == [
+        2,
+        [2],
+        0.5,
+        90,
+    ]
 
 
 def test_nothing_is_called_confirmed(folder):
@@ -108,7 +121,10 @@ def test_gpx_has_no_longitude_of_180(tmp_path):
 def test_the_user_may_say_which_classes_are_people(tmp_path):
     photos = [(n, boxes_at((9, 9), name=name), None) for n, name in enumerate(["swimmer", "kopf"])]
     stored = survey_photos(tmp_path, photos, people=["kopf"])
-    assert [(row["label"], row["person"]) for row in stored.contacts] == [("kopf", True), ("swimmer", False)]
+    assert [(row["label"], row["person"]) for row in stored.contacts] == [
+        ("kopf", True),
+        ("swimmer", False),
+    ]
 
 
 def test_the_best_of_too_many_detections_are_kept_and_that_is_said(tmp_path, monkeypatch):
@@ -122,7 +138,9 @@ def test_the_best_of_too_many_detections_are_kept_and_that_is_said(tmp_path, mon
 
 def test_a_report_of_too_many_contacts_says_where_the_rest_are(tmp_path, monkeypatch):
     monkeypatch.setattr(render, "_MOST_CARDS", 2)
-    survey_photos(tmp_path, [(0, boxes_at([(20, 20), (60, 20), (100, 20)]), fix_of(0, 0, 50, 0, -90))])
+    survey_photos(
+        tmp_path, [(0, boxes_at([(20, 20), (60, 20), (100, 20)]), fix_of(0, 0, 50, 0, -90))]
+    )
     page = (tmp_path / "out/report.html").read_text()
     assert page.count("<article") == 2 and "first 2 of 3" in page and "people: 3<" in page
     assert (tmp_path / "out/contacts.gpx").read_text().count("<wpt") == 3

@@ -14,7 +14,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from benchmarks.simulated_files import write_video
+from benchmarks.simulated_files import TEN_O_CLOCK, write_subtitles, write_video
 from benchmarks.simulator import PLANE
 from maritime_detr import InputError
 from maritime_detr.cli import main
@@ -23,7 +23,6 @@ from maritime_detr.inference import console
 from maritime_detr.survey import Flight, Setup, read_survey, survey
 from tests.flights import (
     MODEL,
-    TEN_O_CLOCK,
     boxes_at,
     film,
     find_orange,
@@ -32,7 +31,6 @@ from tests.flights import (
     scene,
     surveyed,
     write_photo,
-    write_subtitles,
 )
 from tests.rtsp import serve_rtsp
 
@@ -60,7 +58,9 @@ def record(folder):
 
 
 def results(folder):
-    return [(folder / name).read_bytes() for name in ("contacts.csv", "sightings.csv", "report.html")]
+    return [
+        (folder / name).read_bytes() for name in ("contacts.csv", "sightings.csv", "report.html")
+    ]
 
 
 def test_a_sortie_is_numbered_once_in_the_order_taken_and_records_every_pose(card, tmp_path):
@@ -76,14 +76,18 @@ def test_a_sortie_is_numbered_once_in_the_order_taken_and_records_every_pose(car
         assert (pose["height_m"], pose["pitch_deg"], pose["fov_deg"]) == (40, -90, 70)
 
 
-@pytest.mark.parametrize(("zone", "offset"), [(None, ""), ("Europe/Berlin", "+01:00"), ("-0330", "-03:30")])
+@pytest.mark.parametrize(
+    ("zone", "offset"), [(None, ""), ("Europe/Berlin", "+01:00"), ("-0330", "-03:30")]
+)
 def test_times_are_iso_8601_with_a_zone_where_one_is_given(zone, offset, card, tmp_path):
     stored = surveyed(Flight(card / "b.mp4", timezone=zone), tmp_path, SETUP)
     assert stored.contacts[0]["first_seen"] == f"2027-01-02T10:00:00{offset}"
 
 
 def test_a_video_without_a_clock_has_durations(tmp_path):
-    (contact,) = surveyed(film(tmp_path / "a.mp4", north_at(0), [(0, 0)], 2), tmp_path / "o").contacts
+    (contact,) = surveyed(
+        film(tmp_path / "a.mp4", north_at(0), [(0, 0)], 2), tmp_path / "o"
+    ).contacts
     assert (contact["first_seen"], contact["last_seen"]) == ("PT0.0S", "PT1.8S")
 
 
@@ -133,7 +137,9 @@ survey(lambda image: time.sleep(0.2) or find_orange(image), *sys.argv[1:], Setup
 def test_more_footage_may_be_added(card, tmp_path):
     surveyed(card / "b.mp4", tmp_path, SETUP)
     stored = surveyed([card / "b.mp4", card / "a.mp4"], tmp_path, SETUP, resume=True)
-    assert sorted(row["id"] for row in stored.contacts) == [1, 2, 3] and stored.about["frames"] == 30
+    assert (
+        sorted(row["id"] for row in stored.contacts) == [1, 2, 3] and stored.about["frames"] == 30
+    )
 
 
 def test_the_command_records_its_model_and_resumes_only_as_it_began(tmp_path, capsys):
@@ -152,7 +158,10 @@ def test_the_command_records_its_model_and_resumes_only_as_it_began(tmp_path, ca
         ([*command, "--resume", "--score-thr", "0.5"], r"another score_thr \(0.25\)"),
         ([*command, "--resume", "--fov", "60"], "another fov_deg"),
         (["survey", str(other), *command[2:], "--resume"], r"another model \(windows.onnx\)"),
-        ([*command[:2], "docs/demo.jpg", *command[3:], "--resume"], "scene.jpg, now changed or not"),
+        (
+            [*command[:2], "docs/demo.jpg", *command[3:], "--resume"],
+            "scene.jpg, now changed or not",
+        ),
     ]:
         assert main(changed) == 1 and re.search(cause, capsys.readouterr().err)
     with sole_use(tmp_path):
@@ -161,13 +170,17 @@ def test_the_command_records_its_model_and_resumes_only_as_it_began(tmp_path, ca
 
 
 @pytest.mark.parametrize(("most", "finished"), [(14, False), (15, True)])
-def test_a_limit_on_frames_leaves_it_unfinished_only_if_there_were_more(most, finished, card, tmp_path):
+def test_a_limit_on_frames_leaves_it_unfinished_only_if_there_were_more(
+    most, finished, card, tmp_path
+):
     stored = surveyed(card / "b.mp4", tmp_path, SETUP, max_frames=most)
     assert (stored.about["frames"], stored.about["finished"]) == (most, finished)
     assert not surveyed(card / "b.mp4", tmp_path, SETUP, resume=True).notes
 
 
-def test_progress_and_the_time_left_are_shown_without_a_terminal_too(card, tmp_path, monkeypatch, capsys):
+def test_progress_and_the_time_left_are_shown_without_a_terminal_too(
+    card, tmp_path, monkeypatch, capsys
+):
     ticks = iter(range(1000))
     monkeypatch.setattr(console, "time", type("Clock", (), {"monotonic": lambda: next(ticks)}))
     surveyed(card, tmp_path, SETUP)
@@ -189,7 +202,9 @@ def test_a_full_disk_is_told_at_once_and_nothing_is_lost_if_it_clears(card, tmp_
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     (warning,) = [index for index, line in enumerate(told) if "cannot be written" in line]
-    assert told[:warning].count("frame") == 3 and any(line.startswith("#3") for line in told[warning:])
+    assert told[:warning].count("frame") == 3 and any(
+        line.startswith("#3") for line in told[warning:]
+    )
     assert results(tmp_path / "out") == results(surveyed(card, tmp_path / "whole", SETUP).folder)
 
 
@@ -215,11 +230,30 @@ def test_a_stream_has_times_of_day_and_keeps_no_secret(tmp_path):
     seen = datetime.fromisoformat(stored.contacts[0]["first_seen"])
     assert abs(seen - datetime.now(timezone.utc)) < timedelta(minutes=1)
     assert "did not come back" in (tmp_path / "report.html").read_text()
-    assert not any(b"s3cret" in p.read_bytes() for p in tmp_path.iterdir()) and "s3cret" not in str(told)
+    assert not any(b"s3cret" in p.read_bytes() for p in tmp_path.iterdir()) and "s3cret" not in str(
+        told
+    )
+
+
+def test_ctrl_c_is_how_a_streams_survey_ends(tmp_path):
+    calls = []
+
+    def detect(_):
+        calls.append(None)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return boxes_at((50, 50))
+
+    with serve_rtsp([[np.full((96, 160, 3), 90, np.uint8)] * 50]) as address:
+        stored = surveyed(address, tmp_path, detect=detect)
+    assert stored.about["finished"] and "frames dropped, reconnections: 0" in stored.notes[-1]
 
 
 def test_a_stream_that_never_answers_leaves_the_folder_free(tmp_path):
-    with serve_rtsp([]) as address, pytest.raises(InputError, match="cannot read rtsp://127"):
+    with (
+        serve_rtsp([]) as address,
+        pytest.raises(InputError, match="nothing could be searched: rtsp://127"),
+    ):
         surveyed(address, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] in ([], [".lock"])
 

@@ -1,4 +1,4 @@
-"""What was not searched is named, in the folder and by the exit status, and is not drawn as seen."""
+"""What was not searched is named, also by the exit status, and is not drawn as seen."""
 
 import json
 import re
@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from matplotlib.path import Path as Outline
 
-from benchmarks.simulated_files import write_video
+from benchmarks.simulated_files import write_subtitles, write_video
 from maritime_detr.cli import main
 from maritime_detr.survey import Setup, read_survey
-from tests.flights import MODEL, film, find_orange, north_at, scene, surveyed, write_subtitles
+from tests.flights import MODEL, film, find_orange, north_at, scene, surveyed
 
 SETUP, NORTH = Setup(fov_deg=70, takeoff_m=0), north_at(10)
 
@@ -30,7 +30,9 @@ def spoilt(folder, spoil):
     """A flight of 20 s, of which 4 to 16 s are spoilt."""
     images = (scene(NORTH(n / 2), []) for n in range(40))
     write_subtitles(folder / "a.srt", NORTH, 20)
-    return write_video(folder / "a.mp4", (spoil(i) if 8 <= n < 32 else i for n, i in enumerate(images)), 2)
+    return write_video(
+        folder / "a.mp4", (spoil(i) if 8 <= n < 32 else i for n, i in enumerate(images)), 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_a_cut_video_and_an_unreadable_photo_fail_the_command(command, tmp_path,
     (card / "b.jpg").write_bytes(b"no photo")
     assert main([command, str(MODEL), str(card), "--out", str(tmp_path / "o")]) == 1
     err = capsys.readouterr().err
-    assert re.search(r"a.mkv was not searched from 0:0[3-6]\.\d to 0:10.0", err)
+    assert re.search(r"a.mkv was not searched from 0:0[3-6]\.\d to its end", err)
     assert re.search("error: 2 could not be read in full: .*a.mkv, .*b.jpg", err)
     if command == "survey":
         lines = map(json.loads, (tmp_path / "o/frames.jsonl").read_text().splitlines())
@@ -101,4 +103,7 @@ def test_a_hole_in_a_video_is_not_drawn_and_the_frames_after_it_keep_their_place
     (tmp_path / "a.mkv").write_bytes(data)
     write_subtitles(tmp_path / "a.srt", NORTH, 20)
     stored = surveyed(tmp_path / "a.mkv", tmp_path / "o", SETUP, find_orange)
-    assert stored.about["losses"] and seen_along_the_track(tmp_path / "o", (0.05, 0.5)) == [True, False]
+    assert stored.about["losses"] and seen_along_the_track(tmp_path / "o", (0.05, 0.5)) == [
+        True,
+        False,
+    ]

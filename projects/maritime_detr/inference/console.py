@@ -8,8 +8,9 @@ from tqdm import tqdm
 
 from ..core.events import Loss, Notice
 from ..media.frame import Finished, Source
+from ..media.live import LiveStream
 from ..media.video import probe
-from .loop import Searched, Sink
+from .loop import Outcome, Searched, Sink
 
 _FIRST_LINE_S, _NEXT_LINE_S = 5.0, 30.0
 
@@ -44,6 +45,17 @@ class Warnings(Sink):
                 self._tell(f"warning: {event}")
             if key:
                 self._told.add(key)
+
+
+class StreamSummaries(Sink):
+    """Gives each stream's counts when Ctrl-C ends a run, as the stream itself then cannot."""
+
+    def __init__(self) -> None:
+        self.streams: list[LiveStream] = []
+
+    def take(self, event: object) -> list[Notice]:
+        stopped = isinstance(event, Outcome) and event.interrupted
+        return [stream.summary for stream in self.streams if stopped]
 
 
 class Progress(Sink):

@@ -18,7 +18,7 @@ from ..core.files import GrowingJsonList, sole_use
 from ..media.feed import feed
 from ..media.frame import Frame, Source
 from ..media.sources import find_sources
-from .console import Progress, Warnings, count_frames, say
+from .console import Progress, StreamSummaries, Warnings, count_frames, say
 from .drawn import Drawings, Findings, name_drawings
 from .loop import Outcome, Searched, Sink, run
 
@@ -106,17 +106,19 @@ class Prediction:
         Args:
             max_frames: Of each video or stream.
         """
+        summaries = StreamSummaries()
 
         def frames() -> Generator[Any, None, None]:
             yield from self._remarks
-            yield from feed(self.sources, max_frames, reconnect_s)
+            yield from feed(self.sources, max_frames, reconnect_s, streams=summaries.streams)
 
         def view(image: np.ndarray) -> dict[str, Findings]:
             return {model: viewer(image) for model, viewer in viewers.items()}
 
         with sole_use(self._out_dir):
             results = _Results(self._out_dir / "detections.json", self.live)
-            sinks = [results, Warnings(), Progress(count_frames(self.sources, max_frames))]
+            progress = Progress(count_frames(self.sources, max_frames))
+            sinks = [results, summaries, Warnings(), progress]
             if draw:
                 sinks.append(Drawings(self._drawings))
             return run(frames(), view, sinks), results.counts

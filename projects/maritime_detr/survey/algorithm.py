@@ -79,7 +79,7 @@ class Survey:
         if camera:
             spot = pixels.mean() if len(pixels) else camera.middle
             moves = effects(camera, np.append(pixels, spot), self.errors, self._doubt(index - 1))
-        people = self._is_person[found.class_names]
+        people = [self._is_person[found.class_names][label] for label in found.labels]
         step = self._tracker.follow(look, camera, None if moves is None else moves[-1], people)
         checked = list(self._consistency.take(index, look, camera, step.people))
         self._widen([each for each in checked if isinstance(each, Episode)], index)
@@ -98,8 +98,7 @@ class Survey:
                 best = max(old.confidence, new.score)
                 contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)
             else:
-                person = people[found.labels[row]]
-                contact = Contact(number, person, new, new, new, new.score, follows=follows)
+                contact = Contact(number, people[row], new, new, new, new.score, follows=follows)
             if not old or new.shows_better(old.shown):
                 pictures[row] = picture(row)
                 contact = contact._replace(shown=new, picture=pictures[row])

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import __version__
 from ..core.detections import Detections
-from ..core.errors import InputError
+from ..core.errors import InputError, some_of
 from ..core.events import Loss, Notice
 from ..core.files import sole_use
-from ..inference.console import Progress, Warnings, count_frames, say, warn
+from ..inference.console import Progress, StreamSummaries, Warnings, count_frames, say, warn
 from ..inference.loop import Searched, Sink, run
 from ..media.feed import feed
 from ..media.frame import Finished, Frame
@@ -92,7 +91,6 @@ def _about(detect: Any, flight: Flight, sortie: Sortie, people: Any) -> dict[str
     sizes = (None if flight.live else os.path.getsize(source.origin) for source in sortie.sources)
     return {
         "name": flight.name,
-        "version": __version__,
         "model": {
             "name": path and Path(path).name,
             "sha256": path and hashlib.sha256(Path(path).read_bytes()).hexdigest(),
@@ -139,7 +137,7 @@ def run_survey(
     with sole_use(out):
         folder = Folder(out, state, about, flight.live)
         bookmark = Bookmark(folder.replay() if continues(out, about, resume) else ())
-        left = bookmark.left(sortie.sources)
+        left, summaries = bookmark.left(sortie.sources), StreamSummaries()
         if state.frames:
             (notify or say)(
                 f"Resuming after {state.frames} frames and {len(state.contacts)} contacts"
@@ -147,18 +145,20 @@ def run_survey(
 
         def frames() -> Generator[Any, None, None]:
             yield from sortie.remarks
-            footage = feed(list(left), reconnect_s=flight.reconnect_s, start=left)
+            footage = feed(list(left), None, flight.reconnect_s, left, summaries.streams)
             yield from _limited(footage, max_frames, bookmark)
 
         expected, budget = {}, max_frames or np.inf
         for source, count in count_frames(list(left)).items():
             expected[source] = int(min(max(0, count - left[source]), budget))
             budget -= expected[source]
-        console = _Announcer(notify or say), Warnings(notify or warn), Progress(expected)
+        console = summaries, _Announcer(notify or say), Warnings(notify or warn), Progress(expected)
         outcome = run(frames(), detect, [_Surveyor(sortie, state, bookmark), folder, *console])
+    if not state.frames and not outcome.interrupted:
+        raise InputError(f"nothing could be searched: {some_of(x.source for x in folder.losses)}")
     contacts = list(state.contacts.values())
     groups, stopped = group(contacts, find_links(contacts)), outcome.interrupted and not flight.live
-    return Result(groups, list(folder.losses), folder.finished, stopped, folder.failure)
+    return Result(groups, folder.losses, folder.finished, stopped, folder.failure)
 
 
 def survey(

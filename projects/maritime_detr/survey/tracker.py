@@ -32,8 +32,9 @@ _COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.5  # in levels, and as a logarithm
 _KEPT_S, _SEEN_ONCE_KEPT_S = 15.0, 3.0
 _TRACK = np.dtype(
     [
-        *(("id", int), ("label", int), ("hits", int), ("missed", bool), ("colour", float, 3)),
+        *(("id", int), ("label", int), ("person", bool), ("hits", int), ("missed", bool)),
         *(("at", complex), ("size", float), ("age", float), ("variance", float)),
+        ("colour", float, 3),
     ]
 )
 
@@ -61,6 +62,7 @@ class Tracker:
 
     def __init__(self) -> None:
         self._tracks, self._predictor, self._last_id = np.zeros(0, _TRACK), Predictor(), 0
+        self._labels: dict[str, int] = {}
 
     def follow(
         self, look: Look, camera: Camera | None, effects: np.ndarray | None, people: Sequence[bool]
@@ -69,11 +71,12 @@ class Tracker:
 
         Args:
             effects: Of the telemetry's errors on a point in the picture, if there is a camera.
-            people: Whether each of the model's classes is of people.
+            people: Whether each detection is of a person.
         """
-        found, is_person = look.found, np.array(people, bool)
+        found = look.found
         seen = np.zeros(len(found), _TRACK)
-        seen["at"], seen["label"], seen["hits"] = centres(found.xyxy), found.labels, 1
+        seen["at"], seen["person"], seen["hits"] = centres(found.xyxy), people, 1
+        seen["label"] = [self._labels.setdefault(name, len(self._labels)) for name in found.names]
         seen["size"] = np.sqrt((found.xyxy[:, 2:] - found.xyxy[:, :2]).prod(1).clip(4))
         seen["colour"] = np.nan if look.colours is None else look.colours
 
@@ -86,7 +89,7 @@ class Tracker:
         guesses = self._predictor.guesses(look, camera, effects, tracks["at"], tracks["size"])
         follows, pairs = np.zeros(len(seen), int), np.zeros((2, 0), complex)
         if len(tracks) and guesses:
-            persons = is_person[tracks["label"]]
+            persons = tracks["person"]
             metre, squeeze = self._scale(tracks, persons, camera)
             noise = np.hypot(_BOX_NOISE * tracks["size"], _LEAST_NOISE_PX)
             # A boat moves about its own length in a second.

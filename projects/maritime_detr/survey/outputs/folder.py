@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +40,12 @@ class Folder(Sink):
         live: An interruption is how this survey is meant to end.
 
     Attributes:
-        losses: Of this run and those that it resumes, each once.
         failure: Why the files are not whole, once it is closed.
     """
 
     def __init__(self, path: Path, survey: Survey, about: dict[str, Any], live: bool) -> None:
         self._path, self._survey, self._about, self._live = path, survey, about, live
-        self.losses: dict[Loss, None] = {}
+        self._losses: dict[Loss, Loss] = {}  # by all but their ends, which a resumed run may move
         self.failure: OSError | None = None
         self.finished, self.unsearched = False, 0
         self._notices: dict[str, str] = {}
@@ -53,8 +53,13 @@ class Folder(Sink):
         self._sightings = GrowingFile(path / SIGHTINGS)
         self._sightings.add(_HEADER)
         self._news, self._closing = threading.Event(), threading.Event()
-        self._writer = threading.Thread(target=self._keep_writing, daemon=True)
+        self._writer = threading.Thread(target=self._keep_writing, name="survey files", daemon=True)
         self._begun = self._cut = self._told = False
+
+    @property
+    def losses(self) -> list[Loss]:
+        """Those of this run and of any that it resumes, each once."""
+        return list(self._losses.copy().values())
 
     def replay(self) -> Iterator[object]:
         """Puts the folder's record through the survey again, and yields all that it held."""
@@ -75,9 +80,9 @@ class Folder(Sink):
             self._sightings.add(_csv(event))
             self.unsearched += not event.look.searched
         elif isinstance(event, Loss):
-            if event in self.losses:
+            if self._losses.get(key := replace(event, end_s=None)) == event:
                 return False
-            self.losses[event] = None
+            self._losses[key] = event
         elif isinstance(event, Notice):
             known, self._notices[event.key or event.text] = event.text in self._notices, event.text
             return not (event.key or known)  # those with a key follow from the frames
@@ -93,8 +98,7 @@ class Folder(Sink):
             self.finished = not (stopped or event.failed or self._cut)
         elif isinstance(event, Found | Loss):
             self._news.set()
-        # A run that fails before its first frame leaves no survey behind.
-        if not self._begun and (isinstance(event, Surveyed) or self._ends_well(event)):
+        if not self._begun and self._survey.frames:  # a run without a frame leaves no survey
             self._begun = True
             self.failure = self._write([render_about(self._snapshot())])
             self._writer.start()
@@ -104,10 +108,6 @@ class Folder(Sink):
                 cause = f"{failure.filename} cannot be written: {failure.strerror}"
                 yield Notice(f"{cause}; the search goes on, and prints each contact", "disk")
             self._told |= bool(failure)
-
-    @staticmethod
-    def _ends_well(event: object) -> bool:
-        return isinstance(event, Outcome) and not (event.failed or event.interrupted)
 
     def _flush(self) -> OSError | None:
         failure = None
@@ -126,7 +126,7 @@ class Folder(Sink):
             survey.frames,
             self.unsearched,
             list(survey.contacts.copy().values()),
-            list(self.losses.copy()),
+            self.losses,
             list(self._notices.copy().values()),
             survey.coverage.origin,
             survey.coverage.footprints.copy(),

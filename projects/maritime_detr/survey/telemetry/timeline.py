@@ -31,7 +31,8 @@ class _Series:
             for value, run in groupby(zip(times, values, strict=True), lambda pair: pair[1])
         ]
         for index, (value, run) in enumerate(runs, 1):
-            repeated = index < len(runs) and runs[index][1][0] - run[0] <= REPEATED_S
+            following = runs[index][1] if index < len(runs) else []
+            repeated = following[1:] and following[0] - run[0] <= REPEATED_S
             for time_s in run[:1] if repeated else run:
                 if not self.times or time_s > self.times[-1]:
                     self.times.append(time_s)
