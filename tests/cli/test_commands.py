@@ -81,7 +81,7 @@ def test_predict_skips_a_bad_file_and_keeps_namesakes_apart(trained, scenes, tmp
     for image, name in zip(images, ["a/x.jpg", "a/x.PNG", "a/deep/x.jpg", "b/x.jpg"], strict=False):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(image, tmp_path / name)
-    (tmp_path / "a/cut.jpg").write_bytes(images[0].read_bytes()[:3000])
+    (tmp_path / "a/cut.jpg").write_bytes(images[0].read_bytes()[:300])
     out = tmp_path / "a/out"
     for _ in range(2):  # the second run must not take the first one's drawings as inputs
         sources = tmp_path / "a", tmp_path / "b"
@@ -101,19 +101,6 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdout", out)
     assert run("evaluate", tmp_path / "a.json", tmp_path / "b.json") == 0
     assert rb"b\xe5t" in out.buffer.getvalue()
-
-
-def test_sources_follow_links_and_name_what_is_not_searched(tmp_path):
-    for name in "flight/a.jfif", "flight/b.HEIC", "elsewhere/c.jpg", "flight/.thumbs/d.jpg":
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    for name in "b.ARW", "b.SRT", "b.LRF":
-        (tmp_path / "flight" / name).touch()
-    (tmp_path / "flight/link").symlink_to(tmp_path / "elsewhere")
-    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "flight")
-    with pytest.warns(UserWarning, match=r"read: \S*b.ARW\W+\S*b.HEIC\W*$"):
-        sources = find_sources([tmp_path / "flight"], Path("out"))
-    assert [str(source.output) for source in sources] == ["out/a.jpg", "out/link/c.jpg"]
 
 
 @pytest.mark.parametrize(

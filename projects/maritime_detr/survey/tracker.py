@@ -28,7 +28,7 @@ _UNKNOWN_STEP_S = 5.0
 _BODY_M = 1.0  # what a person's box spans, where no telemetry gives the scale
 _SWIMMING_M_S = 0.4
 _BOX_NOISE, _LEAST_NOISE_PX = 0.1, 0.7  # of a box's centre: as a share of its size, and at least
-_COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.5  # in levels, and as a logarithm
+_COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.7  # in levels, and as a logarithm
 _KEPT_S, _SEEN_ONCE_KEPT_S = 15.0, 3.0
 _TRACK = np.dtype(
     [
@@ -165,7 +165,7 @@ class Tracker:
         broken = track["missed"] | (track["age"] > 1)
         odds = np.where(broken & (unlike > 3), -np.inf, odds - broken * unlike)
         needed = np.log(np.where(persons[rows], _ODDS_PERSON, _ODDS_OTHER))
-        lead = _lead(np.where(near, logs, -np.inf), rows, columns, fit.at, seen["at"], apart / 2)
+        lead = _lead(np.where(near, logs, -np.inf), rows, columns, tracks, fit.at, seen, apart / 2)
         sure = (odds > needed) & (lead > np.minimum(needed, math.log(_ODDS_RIVAL)))
         return rows, columns, sure & fit.trusted
 
@@ -175,19 +175,26 @@ def _lead(
     rows: np.ndarray,
     columns: np.ndarray,
     tracks: np.ndarray,
+    at: np.ndarray,
     seen: np.ndarray,
-    touching: np.ndarray,
+    spot: np.ndarray,
 ) -> np.ndarray:
     """Returns by how much each pair beats the best other use of its track or its detection.
 
-    Boxes that are `touching` mark one spot, and are not each other's rivals.
+    Boxes that lie within a `spot` of each other, or inside each other, mark one object twice. They
+    are not rivals.
     """
-    own = logs[rows, columns]
+    own, ages = logs[rows, columns], tracks["age"][rows, None]
     other_columns, other_rows = logs[rows], logs[:, columns].T
-    # A rival that has a partner would have to swap with this pair.
+    # One that is missing for longer would have to come up just as this one went under.
+    other_rows += (tracks["age"] > ages) * np.log(np.minimum(1, ages / _SWAP_BROKEN_S))
+    # One that has a partner would have to swap with this pair.
     swaps = other_columns[:, columns]
     other_columns[:, columns] = other_rows[:, rows] = swaps + swaps.T - own
-    other_columns[abs(seen[columns, None] - seen) <= touching[:, None]] = -np.inf
-    other_rows[abs(tracks[rows, None] - tracks) <= touching[:, None]] = -np.inf
-    rivals = (each.max(1, initial=-np.inf) for each in (other_columns, other_rows))
-    return own - np.maximum(*rivals)
+    for rivals, places, sizes, chosen in (
+        (other_columns, seen["at"], seen["size"], columns),
+        (other_rows, at, tracks["size"], rows),
+    ):
+        reach = np.maximum(np.maximum(spot, sizes[chosen] / 2)[:, None], sizes / 2)
+        rivals[abs(places[chosen, None] - places) <= reach] = -np.inf
+    return own - np.maximum(*(each.max(1, initial=-np.inf) for each in (other_columns, other_rows)))
