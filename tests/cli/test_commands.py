@@ -9,7 +9,6 @@ from pycocotools.coco import COCO
 from maritime_detr.checkpoints.format import read_checkpoint
 from maritime_detr.cli import main
 from maritime_detr.core.images import read_image
-from maritime_detr.media.sources import find_sources
 from tests.tiny import edit_json, run_python, tiny_arguments
 
 CHECKOUT = Path(__file__).parents[2]

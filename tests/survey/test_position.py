@@ -13,7 +13,7 @@ from maritime_detr.survey.camera import Camera
 from maritime_detr.survey.fix import Doubt, Lens
 from maritime_detr.survey.geometry import angles_of, axes_of
 from maritime_detr.survey.outputs.render import degrees_and_minutes
-from maritime_detr.survey.position import positions
+from maritime_detr.survey.position import project
 from maritime_detr.survey.telemetry.timeline import Timeline
 from tests.flights import SIZE_HW, fix_of, miss_m, pixels_of, write_photo
 
@@ -21,7 +21,7 @@ from tests.flights import SIZE_HW, fix_of, miss_m, pixels_of, write_photo
 def placed(fix, pixels, setup=None, size_hw=SIZE_HW, aspect=1.0, widest_deg=None):
     fix = (setup or Setup()).complete(fix, size_hw[1] * aspect / size_hw[0], widest_deg)
     pixels = np.reshape(pixels, (-1, 2)) @ [1, 1j]
-    return positions(Camera(fix, size_hw, aspect), pixels, Errors(), Doubt())
+    return project(Camera(fix, size_hw, aspect), pixels, Errors(), Doubt()).positions()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Sequence
 
+_FORMULA = tuple("=+-@\t\r")
+
 Rows = Sequence[Sequence[object]]
 
 
@@ -29,7 +31,7 @@ def as_csv(rows: Rows) -> str:
     """Text that a spreadsheet would take for a formula is marked as text."""
     out = io.StringIO()
     csv.writer(out).writerows(
-        [re.sub(r"^(?=[=+\-@\t\r])", "'", v) if isinstance(v, str) else v for v in row]
+        [f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA) else v for v in row]
         for row in rows
     )
     return out.getvalue()

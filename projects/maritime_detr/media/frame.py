@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 
 from ..core.addresses import without_secrets
@@ -14,7 +15,7 @@ from ..core.events import Loss, Notice
 from ..core.resize import rescale
 
 DEFAULT_RATE = Fraction(25)
-_THUMBNAIL_PX = 256
+_THUMBNAIL_PX = 192
 
 
 class Source(NamedTuple):
@@ -67,7 +68,11 @@ class Frame:
     @cached_property
     def thumbnail(self) -> np.ndarray:
         """A small copy, for whatever looks at the picture as a whole."""
-        return rescale(self.image, min(1, _THUMBNAIL_PX / max(self.image.shape)))
+        # Four pixels stand for each of its own, since reading them all takes four times as long.
+        scale = min(1, 2 * _THUMBNAIL_PX / max(self.image.shape))
+        size = [max(1, round(side * scale)) for side in self.image.shape[1::-1]]
+        sampled = cv2.resize(self.image, size, interpolation=cv2.INTER_NEAREST)
+        return rescale(sampled, min(1, _THUMBNAIL_PX / max(size)))
 
 
 class Finished(NamedTuple):

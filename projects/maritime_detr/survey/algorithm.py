@@ -17,7 +17,7 @@ from .contacts import Contact, Sighting, names_people
 from .coverage import Coverage
 from .fix import Doubt
 from .look import Look
-from .position import HIGHEST_TAKEOFF_M, Position, effects, fallback, positions
+from .position import HIGHEST_TAKEOFF_M, Position, fallback, project
 from .registration import centres
 from .setup import Errors
 from .tracker import Tracker
@@ -75,10 +75,11 @@ class Survey:
         index, found, events = self.frames, look.found, list[object]()
         camera, pixels = self.camera(look), centres(found.xyxy)
         events += self._notices(look, camera)
-        moves = None
-        if camera:
+        moves, doubt, projected = None, self._doubt(index - 1), None
+        if camera:  # the last point stands for the whole picture
             spot = pixels.mean() if len(pixels) else camera.middle
-            moves = effects(camera, np.append(pixels, spot), self.errors, self._doubt(index - 1))
+            projected = project(camera, np.append(pixels, spot), self.errors, doubt)
+            moves = projected.effects
         people = [self._is_person[found.class_names][label] for label in found.labels]
         step = self._tracker.follow(look, camera, None if moves is None else moves[-1], people)
         checked = list(self._consistency.take(index, look, camera, step.people))
@@ -87,7 +88,13 @@ class Survey:
         if look.fix and look.fix.latitude is not None:
             self.coverage.add(look.fix, camera if look.searched else None)
 
-        places, pictures = self.place(look, index, camera), dict[int, bytes]()
+        still_right = projected and doubt == self._doubt(index)
+        places = (
+            projected.positions()[:-1]
+            if projected and still_right
+            else self.place(look, index, camera)
+        )
+        pictures: dict[int, bytes] = {}
         far = np.subtract(look.size_hw[::-1], _EDGE_PX)
         cut: Any = ((found.xyxy[:, :2] < _EDGE_PX) | (found.xyxy[:, 2:] > far)).any(axis=1)
         rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
@@ -120,7 +127,9 @@ class Survey:
         """Returns a frame's positions, with all that is known against its telemetry so far."""
         if not (camera and len(look.found)):
             return [fallback(look.fix, why_unplaced(look.fix))] * len(look.found)
-        return positions(camera, centres(look.found.xyxy), self.errors, self._doubt(index))
+        return project(
+            camera, centres(look.found.xyxy), self.errors, self._doubt(index)
+        ).positions()
 
     def _notices(self, look: Look, camera: Camera | None) -> Iterator[Notice]:
         names = look.found.class_names
@@ -161,5 +170,5 @@ class Survey:
         for contact in takewhile(lambda each: each.shown.look >= earliest, latest_first):
             if (shown := contact.shown).camera and shown.look in changed:
                 pixel, doubt = np.array([shown.pixel]), self._doubt(shown.look)
-                (place,) = positions(shown.camera, pixel, self.errors, doubt)
+                (place,) = project(shown.camera, pixel, self.errors, doubt).positions()
                 self.contacts[contact.id] = contact._replace(shown=shown._replace(position=place))

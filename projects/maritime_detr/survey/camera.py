@@ -77,12 +77,13 @@ class Camera:
         self._focal_y = side * lens.focal_y * fix.zoom * pixel_aspect
         self._axis = self.middle + side * complex(lens.centre_x, lens.centre_y * pixel_aspect)
         self._distortion = lens.distortion
+        north, east, self._down = self._axes.tolist()  # each of the axes ahead, right and down
+        self._along = [complex(*parts) for parts in zip(north, east, strict=True)]
 
     @property
     def ahead(self) -> tuple[complex, float]:
         """The optical axis, as `rays` gives a ray."""
-        north, east, down = self._axes[:, 0].tolist()
-        return complex(north, east), down
+        return self._along[0], self._down[0]
 
     @property
     def heading_deg(self) -> float:
@@ -100,16 +101,16 @@ class Camera:
     def rays(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the part of each pixel's ray along the water, and the part down."""
         offsets = pixels - self._axis
-        points = seen = offsets.real / self.focal + 1j / self._focal_y * offsets.imag
+        x, y = offsets.real / self.focal, offsets.imag / self._focal_y
         if self._distortion:
+            points = seen = x + 1j * y
             with np.errstate(all="ignore"):
                 for _ in range(_UNDISTORTING_STEPS):
                     points = points + (miss := seen - _distorted(points, *self._distortion))
                 points = np.where(abs(miss) < 1e-3, points, np.nan)
-        north, east, down = (
-            a + b * points.real + c * points.imag for a, b, c in self._axes.tolist()
-        )
-        return north + 1j * east, down
+            x, y = points.real, points.imag
+        along, down = self._along, self._down
+        return along[0] + along[1] * x + along[2] * y, down[0] + down[1] * x + down[2] * y
 
     def to_water(self, pixels: np.ndarray, clip: bool = False) -> np.ndarray:
         """Projects pixels. One near or above the horizon gives NaN, or with `clip` is cut short."""
@@ -119,15 +120,17 @@ class Camera:
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         """Inverts `to_water`. A point behind the camera gives NaN."""
-        depth, right, down = (
-            a * points.real + b * points.imag + c * self.height_m
-            for a, b, c in self._axes.T.tolist()
+        depth, x, y = (
+            (points * along.conjugate()).real + down * self.height_m
+            for along, down in zip(self._along, self._down, strict=True)
         )
-        seen = (right + 1j * down) * (1 / np.where(depth > 0, depth, np.nan))
+        depth = np.where(depth > 0, depth, np.nan)
+        x, y = x / depth, y / depth
         if self._distortion:  # far outside the picture, the model folds back into it
-            corner = abs(self.middle) / self.focal
+            seen, corner = x + 1j * y, abs(self.middle) / self.focal
             seen = np.where(abs(seen) < 1.5 * corner, _distorted(seen, *self._distortion), seen)
-        return self._axis + seen.real * self.focal + 1j * self._focal_y * seen.imag
+            x, y = seen.real, seen.imag
+        return self._axis + x * self.focal + 1j * self._focal_y * y
 
     def carry(self, pixels: np.ndarray, later: "Camera") -> np.ndarray:
         """Returns where a later picture shows the water at these pixels."""

@@ -9,6 +9,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -117,17 +118,19 @@ class Consistency:
         after = np.array([spot, now.middle + moved, *people[1]])
         start, end = then.to_water(before), now.to_water(after)
         steep = now.height_m > _LEAST_SLOPE * abs(end)
-        (swing, water), others = np.split(np.where(steep, end - start, np.nan), [2])
-        others = others[np.isfinite(others)]
-        person = min(others + flown, key=abs, default=complex(math.nan))
+        swing, water, *others = np.where(steep, end - start + flown, np.nan).tolist()
+        others = [each for each in others if cmath.isfinite(each)]
+        person = min(others, key=abs, default=complex(math.nan))
         if len(others) > 2:
-            person = complex(np.median(others.real), np.median(others.imag)) + flown
+            person = complex(median(z.real for z in others), median(z.imag for z in others))
         if shift is None and people.size:
             moved = np.mean(people[1] - people[0])
         spot = spot if shift is None else then.middle
         told = then.carry(np.array([spot]), now)[0] - spot
         self._lag.add(index, step_s, complex(told), complex(moved), flown, now)
-        return _Step(step_s, flown, np.nan_to_num(abs(swing)), water + flown, person)
+        return _Step(
+            step_s, flown, abs(swing - flown) if cmath.isfinite(swing) else 0, water, person
+        )
 
     def _judge(self, index: int, look: Look, camera: Camera) -> Iterator[Episode | Notice]:
         while sum(step.seconds for step in self._steps) - self._steps[0].seconds >= _WINDOW_S:

@@ -16,7 +16,7 @@ _PERSON = re.compile(
 )
 _DRIFT_M_S = 0.3  # a newer sighting is worth this much of radius
 _SCORE_M, _EDGE_M = 10.0, 5.0  # and so are a score that is higher by 1, and a whole box
-_BETTER_M = 1.5  # by less, it is not worth a new picture
+_BETTER_M = 2.0  # by less, it is not worth a new picture
 _KINDS = ("object", "aircraft", "none")
 _MOST_FOR_LASTING, _LASTING = 0.5, 10  # log odds, earned over so many sightings
 

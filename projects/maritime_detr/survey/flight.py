@@ -16,7 +16,6 @@ from ..media.frame import Frame, Source
 from ..media.sources import find_sources
 from .fix import Fix
 from .look import Moment
-from .outputs.record import as_recorded
 from .setup import Setup
 from .telemetry.alignment import seconds_between
 from .telemetry.recorded import Reading, RecordedTelemetry
@@ -154,5 +153,6 @@ class Sortie:
         if fix is None:
             return moment, None
         sides = frame.image.shape[0], frame.image.shape[1] * frame.pixel_aspect
-        fix = self._setup.complete(fix, max(sides) / min(sides), self._telemetry.widest_deg)
-        return moment, as_recorded(fix)
+        return moment, self._setup.complete(
+            fix, max(sides) / min(sides), self._telemetry.widest_deg
+        )

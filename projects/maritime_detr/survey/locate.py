@@ -9,7 +9,7 @@ from ..core.errors import InputError
 from ..core.images import read_size
 from .camera import Camera, why_unplaced
 from .fix import Doubt
-from .position import Position, positions
+from .position import Position, project
 from .setup import Setup
 from .telemetry.photo import read_photo
 
@@ -25,7 +25,9 @@ def locate(
     fix = setup.complete(fix, max(height, width) / min(height, width))
     if not (reason := why_unplaced(fix)):
         pixels = np.array([complex(x, y)])
-        (position,) = positions(Camera(fix, (height, width)), pixels, setup.errors, Doubt())
+        (position,) = project(
+            Camera(fix, (height, width)), pixels, setup.errors, Doubt()
+        ).positions()
         if not (reason := position.reason):
             return position
     raise InputError(f"cannot locate {x}, {y} in {path}: {reason}")

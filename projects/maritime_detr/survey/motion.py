@@ -9,7 +9,7 @@ from ..core.resize import rescale
 from .camera import Camera
 from .fix import Doubt
 from .geometry import offset_between
-from .position import HIGHEST_TAKEOFF_M, effects, error_between
+from .position import HIGHEST_TAKEOFF_M, error_between, project
 from .setup import Errors
 
 _RIPPLE_PX, _LEAST_RIPPLES, _LEAST_RESPONSE = 9, 0.2, 0.25
@@ -103,7 +103,7 @@ class Crosscheck:
         if now.fix.takeoff_m is None:  # the radius allows for lower water already
             stretch = np.clip(abs(flown / seen), 1, 1 + HIGHEST_TAKEOFF_M / now.height_m)
         first, second = (
-            effects(camera, spot, self._errors, Doubt())[0, :-1]  # less the take-off's
+            project(camera, spot, self._errors, Doubt()).effects[0, :-1]  # less the take-off's
             for camera, spot in zip(cameras, spots, strict=True)
         )
         usual_m = 3 * error_between(first, second, _LEAST_INTERVAL_S)

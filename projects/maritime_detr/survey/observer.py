@@ -14,6 +14,7 @@ from .motion import Crosscheck, Shift
 from .setup import Errors
 
 _CROP_PX, _LEAST_CROP_PX = 128, 48
+_SAMPLES = np.linspace(0.3, 0.7, 5)  # of a box's width and height, where its colour is taken
 
 
 def crop(image: np.ndarray, xyxy: np.ndarray) -> bytes:
@@ -27,11 +28,9 @@ def crop(image: np.ndarray, xyxy: np.ndarray) -> bytes:
 
 def _colours(image: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     """Returns the mean colour of the middle of each box."""
-    inset = (xyxy[:, 2:] - xyxy[:, :2]) / 4
-    starts = (xyxy[:, :2] + inset).clip(0, np.subtract(image.shape[1::-1], 1)).astype(int)
-    ends = np.maximum(starts + 1, (xyxy[:, 2:] - inset).round().astype(int))
-    middles = (image[y1:y2, x1:x2] for x1, y1, x2, y2 in np.hstack([starts, ends]).tolist())
-    return np.reshape([cv2.mean(middle)[:3] for middle in middles], (-1, 3)).round()
+    spots = xyxy[:, :2, None] + (xyxy[:, 2:] - xyxy[:, :2])[..., None] * _SAMPLES
+    xs, ys = (spots[:, axis].clip(0, image.shape[1 - axis] - 1).astype(int) for axis in (0, 1))
+    return image[ys[:, :, None], xs[:, None]].mean((1, 2)).round()
 
 
 class Observer:

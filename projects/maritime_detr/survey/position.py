@@ -1,7 +1,7 @@
 """Where on Earth a pixel is, and how sure that is."""
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ HIGHEST_TAKEOFF_M = 30.0
 _NEAR_HORIZON = f"it is within {LEAST_DEPRESSION_DEG:g}° of the horizon, or above it; fly nearer"
 _HELD = 0.96  # of the draws; a little over 95%, since a contact shows its surest sighting
 _SIGMAS = Doubt(2.5, 1.9, 1.9)  # a doubt is so many standard deviations, which the radius covers
+_DRAWS = 400
 _SOURCES = 9  # of error: north, east, height, heading, two tilts, timing, focal length, take-off
 _WANDERING = 7  # the first so many change during a flight
 _WANDER_S, _JITTER = 120.0, 0.01  # they are new after so long, and by this share in each record
@@ -45,80 +46,99 @@ def fallback(fix: Fix | None, reason: str | None) -> Position:
     return Position(fix.latitude, fix.longitude, None, "aircraft", reason)
 
 
-@cache
-def _draws() -> np.ndarray:
-    """Returns (sources, N, 1) errors in standard deviations, the same each time.
+@lru_cache(maxsize=16)
+def _draws(errors: Errors, lower_m: float) -> list[np.ndarray]:
+    """Returns (draws, 1) of each error, in the form that moves a ray. They are always the same.
 
-    They are normal, except that the take-off point is always at its highest.
+    The first are one standard deviation of each source alone. The rest are of all at once: normal,
+    except that the water is always at its lowest.
     """
-    half = np.random.default_rng(0).standard_normal((_SOURCES - 1, 300))
-    half = np.linalg.solve(np.linalg.cholesky(half @ half.T / 300), half)
-    return np.vstack([np.hstack([half, -half]), np.full(600, 2.0)])[..., None]
+    raw = np.random.default_rng(0).standard_normal((_SOURCES - 1, _DRAWS // 2))
+    half = np.linalg.solve(np.linalg.cholesky(raw @ raw.T / raw.shape[1]), raw)
+    together = np.vstack([np.hstack([half, -half]), np.full(_DRAWS, 2.0)])
+    drawn = np.hstack([np.eye(_SOURCES), together])[..., None].astype(np.float32)
+    north, east, height, yaw, tilt_north, tilt_east, timing, focal, lower = drawn
+    return [
+        (north + 1j * east) * errors.gps_m,
+        height * errors.height_m + lower * lower_m / 2,
+        np.exp(1j * math.radians(errors.yaw_deg) * yaw),
+        (tilt_north + 1j * tilt_east) * math.radians(errors.tilt_deg),
+        timing / 2,
+        focal * errors.fov,
+    ]
 
 
-def _furthest(camera: Camera, fixes: tuple[Fix, ...], pixels: np.ndarray) -> np.ndarray:
+def _furthest(
+    camera: Camera, fixes: tuple[Fix, ...], pixels: np.ndarray, points: np.ndarray
+) -> np.ndarray:
     """Returns each pixel's largest move on the water, were one of these fixes the true one."""
-    points, largest = camera.to_water(pixels, clip=True), np.zeros(len(pixels), complex)
+    largest = np.zeros(len(pixels), complex)
     for fix in fixes:
         if not why_unplaced(fix):
             other = Camera(fix, camera.size_hw, camera.pixel_aspect)
-            moves = other.to_water(pixels, clip=True) + offset_between(camera, other) - points
+            moves = other.to_water(pixels, clip=True) + (offset_between(camera, other) - points)
             largest = np.where(abs(moves) > abs(largest), moves, largest)
     return largest
 
 
-def _moves(
-    camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt, draws: np.ndarray
-) -> np.ndarray:
-    """Returns (draws, pixels): how far each draw of the errors moves each point on the water."""
-    north, east, height, yaw, tilt_north, tilt_east, timing, focal, takeoff = draws
-    fix, (along, down), (axis_along, axis_down) = camera.fix, camera.rays(pixels), camera.ahead
-    points = along * (camera.height_m / down.clip(1e-3))
+class Projection(NamedTuple):
+    """Pixels on the water.
+
+    Attributes:
+        points: NaN near the horizon.
+        radii: That hold 95%. They come from sampling the errors, which unlike a linear estimate
+            also holds near the horizon and for a lost heading.
+        effects: (pixels, sources): how a standard deviation of each error moves each point.
+    """
+
+    camera: Camera
+    points: np.ndarray
+    radii: np.ndarray
+    effects: np.ndarray
+
+    def positions(self) -> list[Position]:
+        """Returns each on the Earth."""
+        return [
+            Position(*coordinates(self.camera, point), radius, "object")
+            if math.isfinite(point.real)
+            else fallback(self.camera.fix, _NEAR_HORIZON)
+            for point, radius in zip(self.points.tolist(), self.radii.tolist(), strict=True)
+        ]
+
+
+def project(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) -> Projection:
+    """Projects pixels, under the sensors' errors and any doubt beside the fix's own."""
+    fix, points = camera.fix, camera.to_water(pixels, clip=True)
     gps_m, height_m, yaw_deg = (
         math.hypot(usual, extra / sigmas)
         for usual, extra, sigmas in zip(errors, doubt.worst(fix.doubt), _SIGMAS, strict=False)
     )
-    gps_m = math.hypot(gps_m, fix.rounding_m / math.sqrt(12))
-    lower_m = HIGHEST_TAKEOFF_M / 2 if fix.takeoff_m is None else 0
-    along = along + (along - axis_along) * (focal * errors.fov)
-    down = down + (down - axis_down) * (focal * errors.fov)
-    tilt = (tilt_north + 1j * tilt_east) * math.radians(errors.tilt_deg)
+    errors = Errors(
+        math.hypot(gps_m, fix.rounding_m / math.sqrt(12)), height_m, yaw_deg, *errors[3:]
+    )
+    gps, height, yaw, tilt, timing, focal = _draws(
+        errors, HIGHEST_TAKEOFF_M * (fix.takeoff_m is None)
+    )
+    (along, down), (axis_along, axis_down) = camera.rays(pixels), camera.ahead
+    along, down = along.astype(np.complex64), down.astype(np.float32)
+    start = along * (camera.height_m / np.maximum(down, 1e-3))
+    along, down = along + (along - axis_along) * focal, down + (down - axis_down) * focal
     along, down = along + tilt * down, down - (tilt.conj() * along).real
-    heights = camera.height_m + height * height_m + takeoff * lower_m
-    moved = along * np.exp(1j * math.radians(yaw_deg) * yaw) * (heights / down.clip(1e-3))
-    late = _furthest(camera, fix.around, pixels) / 2
-    return moved + (north + 1j * east) * gps_m + timing * late - points
-
-
-def effects(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) -> np.ndarray:
-    """Returns (pixels, sources): how a standard deviation of each error moves each point."""
-    return _moves(camera, pixels, errors, doubt, np.eye(_SOURCES)[..., None]).T
+    moves = along * yaw * ((camera.height_m + height) / np.maximum(down, 1e-3)) + gps - start
+    if fix.around:
+        moves += timing * _furthest(camera, fix.around, pixels, points).astype(np.complex64)
+    rank = round(_HELD * _DRAWS)
+    radii = np.partition(abs(moves[_SOURCES:].T), rank)[:, rank].astype(float)
+    if fix.instead:
+        radii += abs(_furthest(camera, fix.instead, pixels, points))
+    return Projection(camera, camera.to_water(pixels), radii, moves[:_SOURCES].T.astype(complex))
 
 
 def error_between(first: np.ndarray, second: np.ndarray, apart_s: np.ndarray | float) -> np.ndarray:
     """Returns the standard deviation, each way, of the offset between two sightings' positions.
 
-    It takes their `effects`. What the errors do to both alike cancels, until they have wandered.
+    It takes their effects. What the errors do to both alike cancels, until they have wandered.
     """
     wandered = np.minimum(1, _JITTER + np.abs(apart_s) / _WANDER_S)
     own = (abs(first[..., :_WANDERING]) ** 2 + abs(second[..., :_WANDERING]) ** 2).sum(-1)
     return np.sqrt(((abs(first - second) ** 2).sum(-1) + wandered * own) / 2)
-
-
-def positions(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) -> list[Position]:
-    """Places pixels on the water.
-
-    The radius comes from sampling the errors. Unlike a linear estimate, that also holds near the
-    horizon and for a lost heading.
-    """
-    misses = abs(_moves(camera, pixels, errors, doubt, _draws()))
-    rank = round(_HELD * len(misses))
-    radii = np.partition(misses, rank, axis=0)[rank]
-    if camera.fix.instead:
-        radii = radii + abs(_furthest(camera, camera.fix.instead, pixels))
-    return [
-        Position(*coordinates(camera, point), radius, "object")
-        if math.isfinite(point.real)
-        else fallback(camera.fix, _NEAR_HORIZON)
-        for point, radius in zip(camera.to_water(pixels).tolist(), radii.tolist(), strict=True)
-    ]

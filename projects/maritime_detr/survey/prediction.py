@@ -1,6 +1,7 @@
 """Guesses how the camera has moved the picture since the frame before, and how surely."""
 
 import math
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -65,13 +66,14 @@ class Predictor:
         soon = step_s is not None and 0 <= step_s <= _MOST_BLIND_S
         soon &= before.size_hw == look.size_hw and before.moment.reel == look.moment.reel
         self._step_s = step_s = _MOST_BLIND_S if step_s is None else max(abs(step_s), 1e-3)
-        metre, twist = float(np.median(sizes)), min(0.3, 0.005 + 0.3 * step_s)
+        metre, twist = median(sizes.tolist()), min(0.3, 0.005 + 0.3 * step_s)
         guesses, carried, turn = [], at, 0.0
         if camera and then and effects is not None and its_effects is not None:
             points = np.append(at, [at.mean(), then.middle + 1, then.middle])
-            moved = np.nan_to_num(then.carry(points, camera), nan=1e6)
+            moved = then.carry(points, camera)
+            moved[np.isnan(moved)] = 1e6  # behind the camera
             told = moved[-1] - points[-1]
-            metre = float(np.nan_to_num(camera.scale(points[-3:-2])[0][0]))
+            metre = float(np.fmax(camera.scale(points[-3:-2])[0][0], 0))
             # Telemetry is least exact about a turn or a zoom while it is going on.
             turn = _TURNING * min(1, abs(np.log(moved[-2] - moved[-1] + 1e-9))) if soon else 0
             twist = math.hypot(twist / 3, turn)

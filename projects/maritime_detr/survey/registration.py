@@ -73,7 +73,7 @@ def register(
     most = min(alike.any(0).sum(), alike.any(1).sum())
     best = _fit(guesses[0], own, seen, alike)
     for guess in guesses[1:]:
-        if best.pairs < 0.8 * most and (fit := _fit(guess, own, seen, alike)).pairs > best.pairs:
+        if best.pairs < 0.7 * most and (fit := _fit(guess, own, seen, alike)).pairs > best.pairs:
             best = fit._replace(trusted=fit.pairs > 1)
     return best
 
@@ -111,12 +111,20 @@ def _vote(
 
 
 def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> Fit:
-    rows, columns, shift = _vote(guess, own, seen, alike)
+    # Between a video's frames, a guess is often as sure as the boxes themselves.
+    sure = guess.shift_px < 2 * own.min()
+    if sure:
+        (rows, columns), shift = (
+            assign(_gains(guess.at, np.hypot(own, guess.shift_px), seen, alike)),
+            0j,
+        )
+    if not sure or 2 * len(rows) < min(alike.any(0).sum(), alike.any(1).sum()):
+        sure, (rows, columns, shift) = False, _vote(guess, own, seen, alike)
     surprise = _surprise(shift, math.hypot(guess.shift_px, own.min()))
     if len(rows) > 1:  # several that agree outweigh the guess
         guess = guess._replace(shift_px=max(guess.shift_px, abs(shift)))
     fit = _corrected(guess, own, rows, seen[columns])
-    if len(rows) > 1:
+    if len(rows) > 1 and not sure:
         better = assign(_gains(fit.at, 1.3 * fit.spread, seen, alike))
         if len(better[0]) and not all(map(np.array_equal, better, (rows, columns))):
             fit = _corrected(guess, own, rows := better[0], seen[columns := better[1]])
@@ -146,7 +154,7 @@ def _corrected(guess: Guess, own: np.ndarray, rows: np.ndarray, seen: np.ndarray
     terms = np.column_stack([np.ones(len(at)), arms, arms.conj()]) * priors
     paired, misses = terms[rows], seen - at[rows]
     variances = own[rows] ** 2
-    for _ in range(3 if len(rows) > 2 else 1):  # each round discounts the last one's outliers
+    for _ in range(2 if len(rows) > 2 else 1):  # each round discounts the last one's outliers
         weights = 1 / variances
         covariance = np.linalg.inv(np.eye(3) + (paired.conj().T * weights) @ paired)
         correction = terms @ (covariance @ (paired.conj().T @ (weights * misses)))

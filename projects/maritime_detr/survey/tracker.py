@@ -85,7 +85,7 @@ class Tracker:
         tracks = self._tracks
         tracks["age"] += step_s
         life_s = np.where(tracks["hits"] > 1, _KEPT_S, _SEEN_ONCE_KEPT_S)
-        tracks = tracks[(tracks["age"] <= life_s) | ~tracks["missed"]]
+        tracks = tracks.compress((tracks["age"] <= life_s) | ~tracks["missed"])
         guesses = self._predictor.guesses(look, camera, effects, tracks["at"], tracks["size"])
         follows, pairs = np.zeros(len(seen), int), np.zeros((2, 0), complex)
         if len(tracks) and guesses:
@@ -107,15 +107,16 @@ class Tracker:
             pairs = np.array([tracks["at"][rows_now], now])[:, (persons[rows] & joined)[unbroken]]
             tracks["at"], tracks["missed"] = fit.at, True
             tracks["variance"] += fit.shared**2
-            tracks = np.delete(tracks, rows)
-            reach = 2 * complex(*look.size_hw[::-1])  # beyond it, the map knows better
-            tracks = tracks[abs(tracks["at"] - reach / 4) < abs(reach) / 2]
+            size = complex(*look.size_hw[::-1])
+            kept = abs(fit.at - size / 2) < abs(size)  # further out, the map knows better
+            kept[rows] = False
+            tracks = tracks.compress(kept)
         else:
             tracks = tracks[:0]
         new = np.flatnonzero(seen["id"] == 0)
         seen["id"][new] = self._last_id + 1 + np.arange(len(new))
         self._last_id += len(new)
-        self._tracks = np.concatenate([seen, tracks])
+        self._tracks = np.concatenate([seen, tracks], dtype=_TRACK)
         ids = zip(seen["id"].tolist(), follows.tolist(), strict=True)
         return Step([Identity(number, earlier or None) for number, earlier in ids], pairs)
 
@@ -126,8 +127,9 @@ class Tracker:
         """Returns each track's pixels in a metre, and the share of that along the line of sight."""
         metre, squeeze = tracks["size"] / _BODY_M, np.ones(len(tracks))
         if camera:
-            told, squeeze = np.nan_to_num(camera.scale(tracks["at"]), nan=1.0)
-            metre = told.clip(metre / 4, metre * 2)  # the height may be wrong, or only assumed
+            told, squeeze = camera.scale(tracks["at"])
+            # The height may be wrong, or only assumed.
+            metre, squeeze = np.fmin(np.fmax(told, metre / 4), metre * 2), np.fmin(squeeze, 1)
         return np.where(persons, metre, tracks["size"] / NEIGHBOUR_M), squeeze
 
     def _pair(
@@ -148,7 +150,7 @@ class Tracker:
         logs -= np.where(tracks["missed"], np.log1p(5 * tracks["age"]), 0)[:, None]
         near = alike & (misses < 5 * spread)
         rows, columns = assign(np.where(near, logs + 30, 0))
-        track, other, miss = tracks[rows], seen[columns], misses[rows, columns]
+        track, other, miss = tracks.take(rows), seen.take(columns), misses[rows, columns]
 
         spread, apart = fit.spread[rows], NEIGHBOUR_M * metre[rows] * squeeze[rows]
         swap_s = np.where(track["missed"], _SWAP_BROKEN_S, _SWAP_UNBROKEN_S)

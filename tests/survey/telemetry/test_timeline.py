@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation, Slerp
 
 from maritime_detr.survey import Fix, read_telemetry
 from maritime_detr.survey.geometry import offset_between
@@ -28,6 +30,13 @@ def test_two_spellings_of_one_attitude_do_not_turn_the_camera_between_them():
     records = [Fix(0, 54, 8, 60, 10.1, -89.9, 0), Fix(1, 54, 8, 60, -169.8, -90, 180)]
     turn = attitude(Timeline(records).at(0.5)) * attitude(records[0]).inv()
     assert np.degrees(turn.magnitude()) < 0.1
+
+
+@given(st.lists(st.floats(-170, 170), min_size=6, max_size=6), st.floats(0, 1))
+def test_attitudes_are_interpolated_as_scipy_does(angles, time_s):
+    records = [Fix(n, 54, 8, 60, *angles[3 * n :][:3]) for n in (0, 1)]
+    expected = Slerp([0, 1], Rotation.concatenate([*map(attitude, records)]))(time_s)
+    assert (attitude(Timeline(records).at(time_s)) * expected.inv()).magnitude() < 1e-4
 
 
 def test_gps_and_gimbal_may_be_in_rows_of_their_own():

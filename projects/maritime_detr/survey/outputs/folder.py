@@ -148,8 +148,9 @@ class Folder(Sink):
             self._news.clear()
             began = time.thread_time()
             self.failure = self._write(render(self._snapshot()))
-            if not self._closing.wait(min(_REST * (time.thread_time() - began), _MOST_REST_S)):
-                self._news.wait(_QUIET_S)
+            rest_s = min(_REST * (time.thread_time() - began), _MOST_REST_S)
+            if not self._closing.wait(rest_s):
+                self._news.wait(max(_QUIET_S, 2 * rest_s))
 
     def _revise_sightings(self) -> None:
         """Writes the sightings again, with the doubts that arose after their frames."""

@@ -18,7 +18,7 @@ from ..fix import Doubt, Fix, Lens
 from ..look import Look, Moment
 
 _NO_FIX = Fix()
-_DIGITS = {"latitude": 8, "longitude": 8}  # other numbers keep 4
+_OWN = set(Fix._fields) - {"time_s", "clock", "around", "instead"}  # the moment has the times
 
 
 class Done(NamedTuple):
@@ -32,13 +32,11 @@ Entry = Surveyed | Loss | Notice | Done
 
 def _plain(fix: Fix, base: Fix = _NO_FIX) -> dict[str, Any]:
     """Returns the fields that differ from `base`, in JSON's types."""
-    fields: dict[str, Any] = {}
-    for name, value, usual in zip(Fix._fields, fix, base, strict=True):
-        if name in ("around", "instead"):
-            if value:
-                fields[name] = [_plain(each, fix) for each in getattr(fix, name)]
-        elif value != usual and name not in ("time_s", "clock"):  # the moment has those
-            fields[name] = round(value, _DIGITS.get(name, 4)) if type(value) is float else value
+    values = zip(Fix._fields, fix, base, strict=True)
+    fields: dict[str, Any] = {n: new for n, new, usual in values if n in _OWN and new != usual}
+    for name in "around", "instead":
+        if others := getattr(fix, name):
+            fields[name] = [_plain(each, fix) for each in others]
     return fields
 
 
@@ -54,11 +52,6 @@ def _fix(fields: dict[str, Any], base: Fix = _NO_FIX) -> Fix:
     fix = base._replace(**fields)
     nested: dict[str, Any] = {n: tuple(_fix(each, fix) for each in others[n]) for n in others}
     return fix._replace(**nested)
-
-
-def as_recorded(fix: Fix) -> Fix:
-    """Returns a fix as it will be read back, so that a resumed survey equals an unbroken one."""
-    return _fix(_plain(fix))
 
 
 def _pair(value: complex | None) -> list[float] | None:

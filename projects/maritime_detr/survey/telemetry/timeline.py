@@ -7,11 +7,11 @@ from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation, Slerp
 
-from ..fix import STALE_S, Fix, time_of
-from ..geometry import angles_of
+from ..fix import STALE_S, Angles, Fix, time_of
+from ..geometry import angles_of, axes_of
 
 REPEATED_S = 1.5
 """A slow sensor's reading is written again for up to so long, until there is a new one."""
@@ -46,11 +46,6 @@ class _Series:
             before = after = min(before, after, key=lambda i: abs(self.times[i] - time_s))
         return before, after
 
-    def clamp(self, time_s: float) -> float:
-        """Returns the time itself if it lies between two records, and else the nearest record's."""
-        before, after = self._sides(time_s)
-        return min(max(time_s, self.times[before]), self.times[after])
-
     def nearest(self, time_s: float) -> tuple[float, Any]:
         """Returns how far ahead the nearest record is, and its value."""
         index = min(self._sides(time_s), key=lambda i: abs(self.times[i] - time_s))
@@ -62,7 +57,7 @@ class _Series:
     def vagueness_s(self, time_s: float) -> float:
         """Returns the error of timing that the records' spacing amounts to."""
         before, after = self._sides(time_s)
-        held_s = abs(self.clamp(time_s) - time_s)
+        held_s = max(0, self.times[before] - time_s, time_s - self.times[after])
         before = max(0, min(before, after - 1))
         after = min(before + 1, len(self.times) - 1)
         return _BETWEEN_RECORDS * min(self.times[after] - self.times[before], 2 * STALE_S) + held_s
@@ -78,17 +73,12 @@ class _Series:
         first, last, share = self.between(time_s)
         return first + share * (math.remainder(last - first, 360) if wraps else last - first)
 
-
-class _Attitudes:
-    """Interpolates attitudes as rotations, since two sets of angles may be one attitude."""
-
-    def __init__(self, series: _Series) -> None:
-        self.series, times = series, series.times
-        turns = Rotation.from_euler("ZYX", series.values * (1 if times[1:] else 2), degrees=True)
-        self._slerp = Slerp(times if times[1:] else [times[0], times[0] + 1], turns)
-
-    def at(self, times: Sequence[float]) -> list[tuple[float, float, float]]:
-        return [*map(angles_of, self._slerp([*map(self.series.clamp, times)]).as_matrix())]
+    def attitude(self, time_s: float) -> Angles:
+        """Interpolates as a rotation, since two sets of angles may be one attitude."""
+        first, last, share = self.between(time_s)
+        start = axes_of(first)
+        turn, _ = cv2.Rodrigues(start.T @ axes_of(last))
+        return angles_of(start @ cv2.Rodrigues(share * turn)[0])
 
 
 class Timeline:
@@ -108,14 +98,14 @@ class Timeline:
         self._numbers = {name: series(name) for name in names}
         if any(fix.zoom != 1 for fix in fixes):
             self._numbers["zoom"] = series("zoom")
-        self._airframe = _Attitudes(each) if (each := series("airframe")).times else None
+        self._airframe = series("airframe")
         self._camera = None
         angles = [self._numbers[name] for name in _ANGLES]
         if angles[0].times and angles[1].times:
             # Where each angle has rows of its own, the others are filled in first.
             times = [time_of(f) for f in fixes if any(getattr(f, n) is not None for n in _ANGLES)]
             columns = (self._column(fixes, name, times) for name in _ANGLES)
-            self._camera = _Attitudes(_Series(times, list(zip(*columns, strict=True))))
+            self._camera = _Series(times, list(zip(*columns, strict=True)))
 
     @staticmethod
     def _column(fixes: Sequence[Fix], name: str, times: list[float]) -> list[float]:
@@ -149,26 +139,21 @@ class Timeline:
             return None
         fresh = {name: each for name, each in self._numbers.items() if each.is_fresh(time_s)}
         camera = self._camera if "yaw_deg" in fresh and "pitch_deg" in fresh else None
-        airframe = self._airframe
-        airframe = airframe if airframe and airframe.series.is_fresh(time_s) else None
-        placed = self._places.is_fresh(time_s)
-        moving = [self._places] * placed + [each.series for each in (camera, airframe) if each]
-        sync_s = math.hypot(sync_s, max((each.vagueness_s(time_s) for each in moving), default=0))
-        times = [time_s, time_s - 2 * sync_s, time_s + 2 * sync_s, *others_s]
-        fields: list[dict[str, Any]] = [self._place(t) if placed else {} for t in times]
-        for name, series in fresh.items():
-            if not (camera and name in _ANGLES):
-                for each, when in zip(fields, times, strict=True):
-                    each[name] = series.value(when, wraps=name in _ANGLES)
-        for each, angles in zip(fields, camera.at(times) if camera else (), strict=False):
-            each.update(zip(_ANGLES, angles, strict=True))
-        for each, angles in zip(fields, airframe.at(times) if airframe else (), strict=False):
-            each["airframe"] = angles
-        fix, *others = map(self._record_with, times, fields)
-        return fix._replace(around=tuple(others[:2]), instead=tuple(others[2:]))
-
-    def _record_with(self, time_s: float, fields: dict[str, Any]) -> Fix:
-        """Returns the nearest record, for what is not interpolated, with these fields."""
-        ahead_s, record = self._records.nearest(time_s)
-        clock = record.clock and record.clock - timedelta(seconds=ahead_s)
-        return record._replace(time_s=time_s, clock=clock, **fields)
+        airframe = self._airframe if self._airframe.is_fresh(time_s) else None
+        places = self._places if self._places.is_fresh(time_s) else None
+        vague_s = (each.vagueness_s(time_s) for each in (places, camera, airframe) if each)
+        sync_s = math.hypot(sync_s, max(vague_s, default=0))
+        fixes = []
+        for when in time_s, time_s - 2 * sync_s, time_s + 2 * sync_s, *others_s:
+            fields = self._place(when) if places else {}
+            if camera:
+                fields.update(zip(_ANGLES, camera.attitude(when), strict=True))
+            if airframe:
+                fields["airframe"] = airframe.attitude(when)
+            for name in fresh.keys() - fields.keys():
+                fields[name] = fresh[name].value(when, wraps=name in _ANGLES)
+            # The nearest record gives what is not interpolated.
+            ahead_s, record = self._records.nearest(when)
+            clock = record.clock and record.clock - timedelta(seconds=ahead_s)
+            fixes.append(record._replace(time_s=when, clock=clock, **fields))
+        return fixes[0]._replace(around=tuple(fixes[1:3]), instead=tuple(fixes[3:]))
