@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint gpu-check
+.PHONY: demo test test-slow test-lowest lint gpu-check
 
 demo: .venv/installed
 	$(BIN)/maritime-detr demo
@@ -11,6 +11,13 @@ test: .venv/installed
 
 test-slow: .venv/installed
 	$(BIN)/python -m pytest -m slow
+
+# The tests with the lowest allowed version of each library that an aircraft's install has.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	sed 's/>=/==/' requirements-onboard.txt > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install -c .venv-lowest/lowest.txt -e ".[dev]"
+	.venv-lowest/bin/python -m pytest
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from .position import error_between
 
 _USUAL_DRIFT_M_S, _MOST_DRIFT_M_S = 0.4, 1.5
 _OWN_DRIFT_M_S = 0.1  # of one object, against the others
+_LEAST_DRIFT_S = 2.0  # over less time, a rate would only show the noise of the boxes
 _TELLING_S = 5.0  # a shorter link shows errors, not drift
 _MOST_M = 500.0
 _UNKNOWN_S = 60.0  # between sightings whose times do not compare
@@ -44,9 +45,9 @@ class Link(NamedTuple):
     @property
     def drift(self) -> tuple[float, float] | None:
         """Its rate in metres a second, and its set: the bearing that it moved towards."""
-        if not self.seconds or self.offset_m is None:
+        if abs(self.seconds or 0) < _LEAST_DRIFT_S or self.offset_m is None:
             return None
-        velocity = self.offset_m / self.seconds
+        velocity = self.offset_m / (self.seconds or 1)
         return abs(velocity), math.degrees(cmath.phase(velocity)) % 360
 
 
@@ -153,7 +154,7 @@ def find_links(contacts: Sequence[Contact]) -> dict[int, Link]:
 
 
 def group(contacts: Sequence[Contact], links: dict[int, Link]) -> list[list[Contact]]:
-    """Returns the groups of linked contacts, each in the order seen, the best evidence first."""
+    """Returns the groups of linked contacts, by their best evidence, each in the order seen."""
     groups: dict[int, list[Contact]] = {}
     for contact in sorted(contacts, key=lambda each: each.id):
         link = links.get(contact.id)

@@ -1,6 +1,7 @@
 """What pictures themselves say about the camera's motion."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from .setup import Errors
 
 _RIPPLE_PX, _LEAST_RIPPLES, _LEAST_RESPONSE = 9, 0.2, 0.25
 _FEATURE_WIDTH, _FEATURES, _LEAST_INLIERS = 640, 1500, 20
-_LEAST_BASELINE_M, _LEAST_INTERVAL_S = 10.0, 2.0
+_LEAST_BASELINE_M, _LEAST_INTERVAL_S, _REST_S = 10.0, 2.0, 8.0
 _MOST_TURN_DEG = 15  # in a turn, telemetry that lags would pass for wrong
 _MOST_RANGE = 2.5  # in heights; further off, a small error of pitch would too
 _TOLERANCE = 0.15
@@ -52,42 +53,51 @@ class Shift:
         return complex(*shift) * zoom if response >= _LEAST_RESPONSE else None
 
 
+class _Features(NamedTuple):
+    camera: Camera
+    pixels: np.ndarray
+    descriptors: Any
+
+
 class Crosscheck:
     """Compares the way that the water passes through overlapping pictures with the GPS track."""
 
     def __init__(self, errors: Errors) -> None:
         self._errors = errors
         self._orb: Any = cv2.ORB.create(_FEATURES, nlevels=1, edgeThreshold=19, fastThreshold=10)
-        self._key: tuple[Camera, float | None, np.ndarray, np.ndarray | None] | None = None
+        self._key: _Features | None = None
+        self._time_s: float | None = None
 
     def __call__(self, image: np.ndarray, camera: Camera, time_s: float | None) -> complex | None:
         """Returns what offsets on the water must be multiplied by to fit the track, if it shows.
 
         It is exactly 1 if they agree. Its angle is the heading's error, and its length the scale's.
         """
-        if self._key:
-            before, then_s, *_ = self._key
-            flown = offset_between(before, camera)
-            soon = (
-                time_s is not None
-                and then_s is not None
-                and 0 <= time_s - then_s < _LEAST_INTERVAL_S
-            )
-            if soon or abs(flown) < _LEAST_BASELINE_M:
-                return None
-        grey = cv2.cvtColor(
-            rescale(image, min(1, _FEATURE_WIDTH / image.shape[1])), cv2.COLOR_BGR2GRAY
-        )
-        zoom = image.shape[1] / grey.shape[1]
-        points, descriptors = self._orb.detectAndCompute(grey, None)
-        pixels = np.array([complex(*point.pt) for point in points]) * zoom
-        key, self._key = self._key, (camera, time_s, pixels, descriptors)
-        if key is None:
+        key = self._key
+        since_s = math.inf if time_s is None or self._time_s is None else abs(time_s - self._time_s)
+        if since_s < (_LEAST_INTERVAL_S if key else _REST_S):
             return None
+        if key and abs(offset_between(key.camera, camera)) < _LEAST_BASELINE_M:
+            return None
+        small = rescale(image, min(1, _FEATURE_WIDTH / image.shape[1]))
+        points, descriptors = self._orb.detectAndCompute(
+            cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), None
+        )
+        zoom = image.shape[1] / small.shape[1]
+        pixels = np.array([complex(*point.pt) for point in points]) * zoom
+        self._key, self._time_s = _Features(camera, pixels, descriptors), time_s
+        factor = self._compare(key, self._key, zoom) if key else None
+        if key and factor in (None, 1) and since_s < 2 * _LEAST_INTERVAL_S:
+            self._key = None  # it is costly, and in a video the next pair would say the same
+        return factor
+
+    def _compare(self, first: _Features, second: _Features, zoom: float) -> complex | None:
+        before, camera = first.camera, second.camera
+        flown = offset_between(before, camera)
         turn_deg, tilt_deg = camera.swing_deg(before)
         if max(turn_deg, 3 * tilt_deg) > _MOST_TURN_DEG:
             return None
-        if (pairs := _matches(key[2], key[3], pixels, descriptors, zoom)) is None:
+        if (pairs := _matches(first, second, zoom)) is None:
             return None
         then, now = before.to_water(pairs[0]), camera.to_water(pairs[1])
         passed = (then - now)[np.maximum(abs(then), abs(now)) < _MOST_RANGE * camera.height_m]
@@ -102,21 +112,20 @@ class Crosscheck:
         stretch, now = 1.0, cameras[1]
         if now.fix.takeoff_m is None:  # the radius allows for lower water already
             stretch = np.clip(abs(flown / seen), 1, 1 + HIGHEST_TAKEOFF_M / now.height_m)
-        first, second = (
+        then, later = (
             project(camera, spot, self._errors, Doubt()).effects[0, :-1]  # less the take-off's
             for camera, spot in zip(cameras, spots, strict=True)
         )
-        usual_m = 3 * error_between(first, second, _LEAST_INTERVAL_S)
+        usual_m = 3 * error_between(then, later, _LEAST_INTERVAL_S)
         allowed_m = _TOLERANCE * abs(flown) + _RIPPLES_M + usual_m
         if abs(flown - stretch * seen) > allowed_m:
             return flown / seen
         return 1 if allowed_m < abs(flown) else None
 
 
-def _matches(
-    pixels: Any, descriptors: Any, others: np.ndarray, other_descriptors: Any, zoom: float
-) -> np.ndarray | None:
+def _matches(these: _Features, those: _Features, zoom: float) -> np.ndarray | None:
     """Returns (2, N): the features that one homography carries from a picture to another."""
+    (_, pixels, descriptors), (_, others, other_descriptors) = these, those
     if min(len(pixels), len(others)) < _LEAST_INLIERS:
         return None
     found = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, other_descriptors)

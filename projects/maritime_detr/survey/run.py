@@ -187,4 +187,6 @@ def survey(
         raise KeyboardInterrupt
     if result.failure:
         raise result.failure
-    return [contact for members in result.groups for contact in members]
+    return [
+        contact for members in result.groups for contact in sorted(members, key=lambda c: c.rank)
+    ]

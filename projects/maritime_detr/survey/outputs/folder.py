@@ -17,7 +17,7 @@ from .record import Done, Encoder, read_record
 from .render import Snapshot, render, render_about
 from .rows import SIGHTING_COLUMNS, sighting_rows
 
-_REST, _MOST_REST_S = 100, 60.0  # between rewrites: times as long as the last took, and at most
+_REST, _MOST_REST_S = 200, 30.0  # between rewrites: times as long as the last took, and at most
 _QUIET_S = 2.0  # between rewrites that bring no new contact
 _HEADER = as_csv([SIGHTING_COLUMNS]).encode("utf-8-sig")
 
@@ -148,7 +148,9 @@ class Folder(Sink):
             self._news.clear()
             began = time.thread_time()
             self.failure = self._write(render(self._snapshot()))
-            rest_s = min(_REST * (time.thread_time() - began), _MOST_REST_S)
+            rest_s = max(
+                min(_REST * (took_s := time.thread_time() - began), _MOST_REST_S), 10 * took_s
+            )
             if not self._closing.wait(rest_s):
                 self._news.wait(max(_QUIET_S, 2 * rest_s))
 

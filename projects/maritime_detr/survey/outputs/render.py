@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import jinja2
@@ -98,7 +98,8 @@ def render(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     notes = [UNFINISHED] * (not snapshot.finished) + [*map(str, snapshot.losses), *snapshot.notices]
     yield from zip(VIEWS, (_geojson(rows, notes), _csv(rows)), strict=False)
 
-    shown = list(chain(*groups))[:_MOST_CARDS]
+    by_id = {contact.id: contact for contact in snapshot.contacts}
+    shown = [by_id[row["id"]] for row in rows[:_MOST_CARDS]]
     cards = [
         row | {"contact": c, "link": links.get(c.id), "jpeg": base64.b64encode(c.picture).decode()}
         for row, c in zip(rows, shown, strict=False)

@@ -44,8 +44,8 @@ def sighting_rows(frame: Surveyed) -> list[list[object]]:
 
 
 def contact_rows(members: Sequence[Contact], links: dict[int, Link]) -> list[dict[str, Any]]:
-    """Returns `CONTACT_COLUMNS` for each contact of a group, which is in the order seen."""
-    rows = []
+    """Returns `CONTACT_COLUMNS` for a group that is in the order seen, the best evidence first."""
+    rows = {}
     for index, contact in enumerate(members):
         shown, link = contact.shown, links.get(contact.id)
         beside = [c.id for c in members[max(0, index - 1) : index + 2] if c is not contact]
@@ -61,8 +61,8 @@ def contact_rows(members: Sequence[Contact], links: dict[int, Link]) -> list[dic
             *(members[0].id, beside, _rounded(rate, 2), bearing and round(bearing) % 360),
         )
         clean = (_NOT_IN_XML.sub("?", each) if isinstance(each, str) else each for each in values)
-        rows.append(dict(zip(CONTACT_COLUMNS, clean, strict=True)))
-    return rows
+        rows[contact.id] = dict(zip(CONTACT_COLUMNS, clean, strict=True))
+    return [rows[contact.id] for contact in sorted(members, key=lambda each: each.rank)]
 
 
 def describe(contact: Contact) -> str:
