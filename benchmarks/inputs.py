@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.simulated_files import write_video
 from maritime_detr.core.files import write_json
 from maritime_detr.core.images import read_image
 from maritime_detr.labels.text_labels import read_list
 from maritime_detr.labels.yolo import parse_row
-from maritime_detr.media.video import Frame, VideoWriter
 
 CLASSES = ("swimmer", "boat", "jetski", "life_saving_appliances", "buoy")
 _HUMAN, _BUOY = 0, 3  # AFO's; its other four classes float, and count as boats here
@@ -121,12 +121,7 @@ def write_inputs(afo: Path, out: Path) -> None:
     _write_log(out / "log.csv", 10_000)
     cv2.imwrite(str(out / "photo.jpg"), image)
     cv2.imwrite(str(out / "huge.jpg"), np.tile(image, (4, 3, 1)))
-    video = VideoWriter(out / "video.mp4")
-    for number in range(900):
-        video.write(
-            Frame(image[number : number + 1080, number : number + 1920], number, number / 30)
-        )
-    video.close()
+    write_video(out / "video.mp4", (image[n : n + 1080, n : n + 1920] for n in range(900)), 30)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.simulated_files import write_video
 from maritime_detr.core.images import read_image
 from maritime_detr.core.resize import rescale
 from maritime_detr.core.tables import as_markdown
@@ -21,7 +22,6 @@ from maritime_detr.inference.engines import ENGINES
 from maritime_detr.inference.export_file import Export
 from maritime_detr.inference.pipeline import Pipeline
 from maritime_detr.labels.layouts import read_split
-from maritime_detr.media.video import Frame, VideoWriter
 
 from .inference import frames_4k
 
@@ -68,17 +68,12 @@ def share_outside_network(path: Path, engine: str, frame: Path) -> float:
     return 1 - sum(inside) / (time.perf_counter() - began)
 
 
-def write_video(path: Path, root: Path, count: int) -> None:
+def write_loop(path: Path, root: Path, count: int) -> None:
     """A loop of the val split's 1080p frames, at half their size."""
     records = [im for im in read_split(root, "val").images if im.size_hw == (1080, 1920)][:12]
-    images, writer = (
-        [rescale(read_image(record.path), 0.5) for record in records],
-        VideoWriter(path),
-    )
+    images = [rescale(read_image(record.path), 0.5) for record in records]
     shown = (image for image in cycle(images) for _ in range(12))  # they were shot 2 a second
-    for number, image in enumerate(islice(shown, count)):
-        writer.write(Frame(image, number, number / 25))
-    writer.close()
+    write_video(path, islice(shown, count), 25)
 
 
 def main() -> None:
@@ -106,7 +101,7 @@ def main() -> None:
         print(f"predict on one 4K photo, drawing included\n\n{as_markdown(rows)}\n", flush=True)
 
         if args.frames:
-            write_video(video := Path(scratch, "flight.mp4"), args.data_root, args.frames)
+            write_loop(video := Path(scratch, "flight.mp4"), args.data_root, args.frames)
             seconds, memory = watch("predict", args.exports[0], video, *out)
             tenth = len(memory) // 10
             peaks = [f"{max(memory[part * tenth :][:tenth]):.0f}" for part in range(10)]

@@ -108,7 +108,8 @@ class Detector:
 
     def _confident(self, found: Detections, threshold: float) -> Detections:
         if found.saturated:
-            limit = "as many as a window has queries" if self.search else f"{len(found)} objects"
-            message = f"saturated: the model reports at most {limit}, and is near that"
+            limit = f"the model reports at most {len(found)} objects, and is near that"
+            crowd = "the crowd is too dense for the model; lower the threshold, or raise the scale"
+            message = f"saturated: {crowd if self.search else limit}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return found.above(threshold)

@@ -184,6 +184,18 @@ def test_a_crowd_that_outnumbers_a_windows_queries_is_searched_again(count):
     assert corners(found) == boxes and not found.saturated
 
 
+@pytest.mark.parametrize(("faint", "told"), [(0.05, False), (0.5, True)])
+def test_a_crowd_whose_scores_fall_under_the_threshold_is_reported(faint, told):
+    def detect_windows(rgb):
+        xyxy, scores = Oracle(300).detect_windows(rgb)
+        return xyxy, scores * np.where(np.random.rand(*scores.shape[:2], 1) < faint, 0.15, 1)
+
+    engine, starts = Oracle(), range(40, 1000, 44)
+    engine.detect_windows = detect_windows
+    frame = painted((1024, 1024), [[x, y, x + 6, y + 6] for x in starts for y in starts])
+    assert searcher(engine=engine)(frame).saturated == told
+
+
 def test_a_swimmer_under_the_corner_of_a_boats_box_stays_a_swimmer():
     swimmer, boat = [428, 428, 460, 460], [425, 425, 800, 700]
     views = [

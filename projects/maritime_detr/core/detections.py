@@ -7,11 +7,18 @@ import numpy as np
 from .defaults import SCORE_THR
 
 _SATURATED_SHARE = 0.8  # of its queries; a model never spends them all on separate objects
+_CROWD, _FAINT = 200, 0.05  # objects, and a score
 
 
 def is_saturated(scores: np.ndarray, capacity: int, share: float = _SATURATED_SHARE) -> bool:
     """Whether a model that reports at most `capacity` objects came near that."""
     return bool((scores >= SCORE_THR).sum() >= share * capacity)
+
+
+def is_fading_crowd(scores: np.ndarray) -> bool:
+    """Whether there is a dense crowd, in which scores fall, and much of it is under the threshold."""
+    shown = (scores >= SCORE_THR).sum()
+    return bool(shown >= _CROWD and ((scores >= _FAINT).sum() - shown) >= shown / 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +30,8 @@ class Detections:
         scores: (N,) confidences from 0 to 1.
         labels: (N,) indices into `class_names`.
         class_names: Every class that the model knows.
-        saturated: The model used nearly all its queries, so objects may be missing.
+        saturated: Objects may be missing, as the model used nearly all its queries, or its scores
+            fell in a crowd.
     """
 
     xyxy: np.ndarray

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.boxes import clip, rescaled
 from ..core.defaults import SCORE_THR
-from ..core.detections import Detections, is_saturated
+from ..core.detections import Detections, is_fading_crowd, is_saturated
 from ..core.errors import InputError
 from ..core.images import MOST_PIXELS
 from ..core.resize import rescale
@@ -194,6 +194,7 @@ class Search:
             empty = np.zeros((0, 4), np.float32)
             return Detections(empty, empty[:, 0], np.zeros(0, np.int64), ())
         xyxy, scores = merge([view for view, _ in views], largest)
+        saturated |= is_fading_crowd(scores.max(1))
 
         shown = scores >= (_LEAST_SCORE if self.multi_label else scores.max(1, keepdims=True))
         rows, labels = np.nonzero(shown)

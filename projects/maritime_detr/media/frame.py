@@ -76,10 +76,9 @@ class Frame:
 
 
 class Finished(NamedTuple):
-    """Follows the last frame and loss of a source. It is not `whole` if a limit cut it short."""
+    """Follows the last frame and loss of a source."""
 
     source: Source
-    whole: bool = True
 
 
 Event = Frame | Loss | Notice | Finished

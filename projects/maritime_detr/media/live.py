@@ -85,7 +85,7 @@ class LiveStream:
             yield Loss(str(self.source), "it arrived damaged", self._damaged_s)
         if self.received:
             yield self.summary
-        yield Finished(self.source, whole=given != self._max_frames)
+        yield Finished(self.source)
 
     def _take(self) -> _Arrival | Loss | Notice | None:
         """Waits for the next thing to yield. Returns None when the stream has ended."""

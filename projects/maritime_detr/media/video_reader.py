@@ -96,7 +96,7 @@ def _read_track(
     for count, picture in enumerate(pictures):
         if count == max_frames:
             yield from filter(None, [timeline.interrupt()])
-            yield Finished(source, whole=False)
+            yield Finished(source)
             return
         yield from filter(None, [timeline.add(picture)])
         if picture.spliced and not spliced:

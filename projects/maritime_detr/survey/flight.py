@@ -15,7 +15,7 @@ from ..core.errors import InputError, some_of
 from ..media.frame import Frame, Source
 from ..media.sources import find_sources
 from .fix import Fix
-from .look import Moment
+from .look import CONSECUTIVE_PHOTOS, PHOTOS, Moment
 from .setup import Setup
 from .telemetry.alignment import seconds_between
 from .telemetry.recorded import Reading, RecordedTelemetry
@@ -140,16 +140,15 @@ class Sortie:
         }
         if fps := flight.reading.fps:
             self._photos = {photo: (index, index / fps) for index, photo in enumerate(photos)}
-        moving = (source for source in self.sources if source.moves)
-        self.reels = {source: reel for reel, source in enumerate(moving, 1)}
 
     def at(self, frame: Frame) -> tuple[Moment, Fix | None]:
-        """Returns a frame's moment, and its fix with the setup applied."""
+        """Returns a frame's moment, on the photos' reel, and its fix with the setup applied."""
         fix, zone = self._telemetry.at(frame), self._flight.reading.zone
         clock = frame.utc or (fix.clock if fix else None)
         clock = clock.astimezone(zone) if clock and zone else clock
         number, time_s = self._photos.get(frame.source) or (frame.number, frame.time_s)
-        moment = Moment(str(frame.source), number, time_s, clock, self.reels.get(frame.source, 0))
+        reel = CONSECUTIVE_PHOTOS if self._flight.reading.fps else PHOTOS
+        moment = Moment(str(frame.source), number, time_s, clock, reel)
         if fix is None:
             return moment, None
         sides = frame.image.shape[0], frame.image.shape[1] * frame.pixel_aspect

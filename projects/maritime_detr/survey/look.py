@@ -10,6 +10,9 @@ from ..core.events import minutes_and_seconds
 from .fix import STALE_S, Fix
 from .telemetry.alignment import seconds_between
 
+PHOTOS, CONSECUTIVE_PHOTOS = 0, -1
+"""The reel of photos that go by their clocks, and of those that are a video's frames."""
+
 
 class Moment(NamedTuple):
     """Which frame something was seen in, and when.
@@ -17,14 +20,14 @@ class Moment(NamedTuple):
     Attributes:
         frame: A video's frame, or a photo's place among the flight's photos.
         time_s: Since the start of the video, or since the flight's first photo.
-        reel: Tells apart the videos and the photos of a flight, whose `time_s` do not compare.
+        reel: Tells apart a flight's videos, whose `time_s` do not compare; or is one of the above.
     """
 
     source: str
     frame: int
     time_s: float | None = None
     clock: datetime | None = None
-    reel: int = 0
+    reel: int = PHOTOS
 
     @property
     def iso(self) -> str | None:
@@ -44,8 +47,10 @@ class Moment(NamedTuple):
         if self.reel != other.reel or self.time_s is None or other.time_s is None:
             return clocked_s
         played_s = self.time_s - other.time_s
+        if clocked_s is None or self.reel == CONSECUTIVE_PHOTOS:
+            return played_s
         # A clock is coarser, but shows where clips were joined.
-        cut = clocked_s and abs(clocked_s) > abs(played_s) + STALE_S
+        cut = self.reel == PHOTOS or abs(clocked_s) > abs(played_s) + STALE_S
         return clocked_s if cut else played_s
 
 

@@ -53,25 +53,29 @@ class Bookmark:
 
     The last good frame is read again, with any after it, so that the frames to come have a
     picture to be compared with. They are not recorded twice.
-
-    Attributes:
-        reels: The highest reel so far. A stream that is taken up again starts another.
     """
 
     def __init__(self, events: Iterable[object] = ()) -> None:
         self._done: set[str] = set()
         self._last: dict[str, int] = {}  # each source's last frame
         self._good: dict[str, int] = {}  # and its last that was searched
+        self._reels: dict[str, int] = {}
         self._latest: Moment | None = None
         for event in events:
             if isinstance(event, Done):
                 self._done.add(event.source)
             elif isinstance(event, Surveyed):
                 self._latest = moment = event.look.moment
-                self._last[moment.source] = moment.frame
+                self._last[moment.source], self._reels[moment.source] = moment.frame, moment.reel
                 if event.look.searched:
                     self._good[moment.source] = moment.frame
-        self.reels = self._latest.reel if self._latest else 0
+
+    def reel(self, source: Source) -> int:
+        """Returns a video's reel. A new video starts one, as does a stream that is taken up again."""
+        key = str(source) if source.kind == "video" else ""
+        if key not in self._reels:
+            self._reels[key] = max([0, *self._reels.values()]) + 1
+        return self._reels[key]
 
     def left(self, sources: Sequence[Source]) -> dict[Source, int]:
         """Returns the sources that are still to be read, each with its first frame."""

@@ -67,8 +67,8 @@ class _Surveyor(Sink):
             limit = f"only the {_MOST_DETECTIONS:,} most confident detections of a frame are kept"
             yield Notice(f"{limit}, and {frame.source} had more; raise --score-thr", "crowded")
         moment, fix = self._sortie.at(frame)
-        if frame.source.kind == "stream":
-            moment = moment._replace(reel=self._bookmark.reels + 1)
+        if frame.source.moves:
+            moment = moment._replace(reel=self._bookmark.reel(frame.source))
         look = self._observe(frame, moment, found, fix)
         if not self._bookmark.has(frame.source, frame.number):
             yield from self._survey.add(look, lambda row: crop(frame.image, look.found.xyxy[row]))
