@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from benchmarks.simulated_files import TEN_O_CLOCK, write_log, write_subtitles
+from benchmarks.simulated_files import TEN_O_CLOCK, water, write_log, write_subtitles, write_video
 from benchmarks.simulator import PLANE
 from maritime_detr import InputError
 from maritime_detr.survey import Flight, Setup
@@ -49,7 +49,7 @@ def test_gps_that_never_moves_while_the_picture_does(calm, tmp_path):
     video = film(tmp_path / "a.mp4", NORTH, [(70, 5)], 12, calm=calm)
     write_subtitles(tmp_path / "a.srt", north_at(0), 12)
     stored = surveyed(video, tmp_path / "o", SETUP)
-    assert held(stored, [(70, 5)], 55, 160) and told(stored, "GPS position is frozen")
+    assert held(stored, [(70, 5)], 55, 160) and told(stored, "position or the gimbal is frozen")
 
 
 def test_gps_that_jumps(tmp_path):
@@ -65,6 +65,46 @@ def test_a_wrong_heading_widens_the_sightings_before_it_showed_too(calm, tmp_pat
     write_subtitles(tmp_path / "a.srt", north_at(6, yaw=180), 8)
     stored = surveyed(video, tmp_path / "o", SETUP)
     assert held(stored, [(20, 20)], 40) and told(stored, "heading seems off by 1[78].°")
+
+
+@pytest.mark.parametrize(
+    ("field", "change", "verb"),
+    [
+        (2, lambda t: -20 * (t > 4), "height jumps"),
+        (3, lambda t: 90 * (t > 4), "heading seems off by 9"),
+        (1, lambda t: np.interp(t, (3, 5), (0, 60)), "position jumps"),
+    ],
+)
+def test_a_height_or_a_heading_that_jumps_and_gps_that_slides(field, change, verb, tmp_path):
+    hover = north_at(0, pitch=-45)
+    video = film(tmp_path / "a.mp4", hover, [(45, 10)], 9)
+    write_subtitles(tmp_path / "a.srt", lambda t: hover(t) + np.eye(7)[field] * change(t), 9, 10)
+    stored = surveyed(video, tmp_path / "o", SETUP)
+    assert held(stored, [(45, 10)], 20) and told(stored, verb)
+
+
+def test_one_photo_whose_gps_is_far_off(tmp_path):
+    people = [(8 * t + 5, 20) for t in range(0, 16, 2)]
+    for time_s, person in zip(range(0, 16, 2), people, strict=True):
+        fix = fix_of(*(NORTH(time_s) + np.eye(7)[1] * 300 * (time_s == 8)))
+        image = scene(NORTH(time_s), [person], calm=True)[..., ::-1]
+        write_photo(tmp_path / f"{time_s}.jpg", fix, f"2027:01:02 10:00:{time_s:02}", image)
+    stored = surveyed(tmp_path, tmp_path / "o", SETUP)
+    assert held(stored, people, 290) and np.median(misses(stored, people)[1]) < 10
+
+
+def test_a_height_of_0_throughout_gives_way_to_the_option_and_other_heights_overrule_it(tmp_path):
+    video, setup = film(tmp_path / "a.mp4", NORTH, [(8, 12)], 2), Setup(70, None, None, 37, 3)
+    write_subtitles(tmp_path / "a.srt", north_at(8, height=0), 2)
+    assert misses(surveyed(video, tmp_path / "o", setup), [(8, 12)])[0].max() < 0.5
+    write_subtitles(tmp_path / "a.srt", NORTH, 2)
+    assert told(surveyed(video, tmp_path / "p", setup), "--height is not used")
+
+
+def test_waves_that_pass_a_hover_are_not_frozen_gps(tmp_path):
+    images = (water(NORTH(0), (360, 640), (n, 0)) for n in range(40))  # 5 m/s
+    write_subtitles(tmp_path / "a.srt", north_at(0), 8)
+    assert not surveyed(write_video(tmp_path / "a.mp4", images, 5), tmp_path / "o", SETUP).notes
 
 
 def test_a_gimbal_that_freezes_while_the_camera_turns(tmp_path):
@@ -86,9 +126,7 @@ def test_telemetry_that_is_out_of_step_is_noticed_and_its_remedy_works(late_s, t
     video = film(tmp_path / "a.mp4", pausing, [(20, 0), (160, 0)], 32)
     log = write_log(tmp_path / "a.csv", ((t, pausing(t - late_s)) for t in np.arange(-5, 40, 0.2)))
     stored = surveyed(Flight(video, log), tmp_path / "o", SETUP)
-    assert held(stored, [(20, 0), (160, 0)], 20) and told(
-        stored, f"add .{abs(late_s)}.0 to --log-o"
-    )
+    assert held(stored, [(20, 0), (160, 0)], 20) and told(stored, f"give --log-offset {late_s}.0")
     mended = surveyed(Flight(video, log, late_s), tmp_path / "p", SETUP)
     assert held(mended, [(20, 0), (160, 0)], 0, 10) and not mended.notes
 
@@ -204,6 +242,31 @@ def test_without_a_telling_flag_only_the_subtitles_clock_can_say(recordings, fas
     assert held(stored, [(976, 5)], 0, 10) if fast_s else "--log-offset" in contact["reason"]
 
 
+def test_videos_are_not_laid_on_recordings_that_others_fit_better(tmp_path):
+    people, log = [(496, 5), (976, 5)], airdata(tmp_path / "a.csv", [(60, 64), (120, 126)])
+    film(tmp_path / "a.mp4", NORTH, people, 6, start_s=120)
+    film(tmp_path / "b.mp4", NORTH, people, 4, start_s=60)
+    assert held(surveyed(Flight(tmp_path, log), tmp_path / "o", SETUP), people, 0, 10)
+    film(tmp_path / "c.mp4", NORTH, [(16, 5)], 4)  # of another flight
+    stored = surveyed(Flight(tmp_path, log), tmp_path / "p", SETUP)
+    assert sorted(row["position"] for row in stored.contacts) == ["none", "none", "object"]
+
+
+@pytest.mark.parametrize("cut_s", [2.6, 20])
+def test_a_video_that_is_shorter_than_its_recording_in_the_log(cut_s, tmp_path):
+    people = [(8 * (60 + cut_s) + 16, 5)]
+    video = film(tmp_path / "a.mp4", NORTH, people, 4, start_s=60 + cut_s)
+    flight = Flight(video, airdata(tmp_path / "a.csv", [(60, 64 + cut_s)]))
+    stored = surveyed(flight, tmp_path / "o", SETUP)
+    assert held(stored, people, 20) and len(stored.about["losses"]) == (cut_s > 3)
+
+
+def test_the_logs_of_two_aircraft_are_refused(tmp_path):
+    logs = [airdata(tmp_path / f"{name}.csv", [], seconds=20) for name in "ab"]
+    with pytest.raises(InputError, match="overlaps another log"):
+        surveyed(Flight(film(tmp_path / "a.mp4", NORTH, [], 1), logs), tmp_path / "o")
+
+
 def test_each_battery_may_have_its_own_log(tmp_path):
     people, logs = [(96, 5), (176, 5)], []
     for number, start_s in enumerate([10, 20]):
@@ -214,11 +277,12 @@ def test_each_battery_may_have_its_own_log(tmp_path):
     assert len(stored.contacts) == 2 and held(stored, people, 0, 10)
 
 
-def test_the_log_of_another_flight_is_not_used_beside_subtitles(tmp_path):
+@pytest.mark.parametrize("offset_s", [None, 60])
+def test_the_log_of_another_flight_is_not_used_beside_subtitles(offset_s, tmp_path):
     video = film(tmp_path / "a.mp4", NORTH, [(16, 5)], 4)
     write_subtitles(tmp_path / "a.srt", NORTH, 4)
     log = airdata(tmp_path / "a.csv", [(60, 64)], north_at(-8, yaw=90))
-    stored = surveyed(Flight(video, log), tmp_path / "o", SETUP)
+    stored = surveyed(Flight(video, log, offset_s), tmp_path / "o", SETUP)
     assert held(stored, [(16, 5)], 0, 10) and told(stored, "in different places")
 
 

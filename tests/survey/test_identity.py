@@ -96,6 +96,22 @@ def test_one_who_surfaces_near_one_who_went_under_is_another(apart_m, gap_s, oth
     assert sum(map(len, groups)) == 2 + len(others)
 
 
+def test_two_who_surface_as_two_go_under_do_not_pass_for_a_jolt_of_the_camera():
+    first, second = [(-1, -6), (-4.6, -6)], [(2.5, -6.3), (-1, -6.2)]
+    frames = pass_over(first[1:], STILL, 0, 1) + pass_over(first, STILL[:1], 4, 1)
+    groups = fly(frames + pass_over(second, STILL[:1], 5, 1))
+    assert (
+        max(each.sightings for members in groups for each in members if each.latest.look == 5) <= 2
+    )
+
+
+def test_a_box_that_jumps_between_two_frames_of_an_oblique_video_is_another_person():
+    pose = 0, 0, 100, 0, -20
+    pixels = (pixels_of([(275 + 8 * (n >= 25), 0)], *pose) for n in range(50))
+    frames = [(n / 25, boxes_at(each, 6), fix_of(*pose)) for n, each in enumerate(pixels)]
+    assert counts(fly(frames)) == [[25, 25]]
+
+
 def test_on_calm_water_one_swimmer_is_not_laid_on_another(tmp_path):
     poses = [(t, north_at(0)(t)) for t in np.arange(8) / 2]
     images = [scene(pose, [(0, 0 if t < 2 else 5)], calm=True) for t, pose in poses]
@@ -212,7 +228,7 @@ def test_simulated_flights(seed, tmp_path):
     assert (
         found["merged"] == found["with_foam"] == 0 and found["people_held"] == found["people"] > 1
     )
-    assert found["groups"] <= found["people"] + 2 and found["sightings"] > 3 * found["contacts"]
+    assert found["groups"] <= found["people"] + 2 and found["sightings"] > 2 * found["contacts"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from benchmarks.simulated_files import TEN_O_CLOCK, write_subtitles, write_video
+from benchmarks.simulated_files import TEN_O_CLOCK, write_log, write_subtitles, write_video
 from benchmarks.simulator import PLANE
 from maritime_detr import InputError
 from maritime_detr.cli import main
@@ -73,7 +74,8 @@ def test_a_sortie_is_numbered_once_in_the_order_taken_and_records_every_pose(car
         flown_m = 8 * (datetime.fromisoformat(line["clock"]) - TEN_O_CLOCK).total_seconds()
         pose = line["pose"]
         assert PLANE(pose["longitude"], pose["latitude"]) == pytest.approx((0, flown_m), abs=0.1)
-        assert (pose["height_m"], pose["pitch_deg"], pose["fov_deg"]) == (40, -90, 70)
+        assert (pose["height_m"], pose["pitch_deg"]) == (40, -90)
+        assert round(pose["fov_deg"]) == (72 if "photos" in line["source"] else 70)  # their own
 
 
 @pytest.mark.parametrize(
@@ -132,6 +134,29 @@ survey(lambda image: time.sleep(0.2) or find_orange(image), *sys.argv[1:], Setup
     assert not read_survey(out).about["finished"]
     surveyed(card, out, SETUP, resume=True)
     assert results(out) == results(surveyed(card, tmp_path / "whole", SETUP).folder)
+
+
+def test_a_survey_resumes_from_a_card_that_is_mounted_elsewhere(card, tmp_path):
+    surveyed(card, tmp_path / "o", SETUP, max_frames=20)
+    for name in "here", "there":
+        moved = shutil.copytree(card, tmp_path / name)
+        stored = surveyed(moved, tmp_path / "o", SETUP, resume=True, max_frames=7)
+    assert stored.about["frames"] == 32 and len(stored.contacts) == 4 and stored.about["finished"]
+
+
+def test_a_log_that_comes_later_or_has_changed_is_refused(card, tmp_path):
+    log = write_log(tmp_path / "a.csv", [(0, NORTH(0)), (3, NORTH(3))])
+    surveyed(card / "b.mp4", tmp_path / "without", SETUP)
+    surveyed(Flight(card / "b.mp4", log), tmp_path / "with", SETUP)
+    write_log(log, [(0, NORTH(9)), (3, NORTH(12))])
+    for out, cause in ("without", "a new log cannot place"), ("with", "a.csv, now changed"):
+        with pytest.raises(InputError, match=cause):
+            surveyed(Flight(card / "b.mp4", log), tmp_path / out, SETUP, resume=True)
+
+
+def test_subtitles_that_a_wildcard_names_too_are_no_loss(card, tmp_path):
+    stored = surveyed(sorted(card.glob("b.*")), tmp_path, SETUP)
+    assert not stored.about["losses"] and stored.contacts[0]["position"] == "object"
 
 
 def test_more_footage_may_be_added(card, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 
+import cv2
 import numpy as np
 import pytest
 from matplotlib.path import Path as Outline
@@ -40,6 +41,12 @@ def spoilt(folder, spoil):
     [
         (np.zeros_like, "too dark"),
         (lambda image: image // 8, "too dark"),
+        (
+            lambda image: cv2.putText(image * 0, "NO SIGNAL", (200, 190), 0, 1.5, (255,) * 3, 3),
+            "dark",
+        ),
+        (lambda image: image * 0 + np.uint8([0, 135, 0]), "blank"),
+        (lambda image: np.pad(image[:, 70:-70] // 4 + 150, ((0, 0), (70, 70), (0, 0))), "washed"),
         (lambda image: image // 4 + 150, "washed out"),
         (lambda image: (image / 4 + 0.75 * image.mean((0, 1))).astype(np.uint8), "washed out"),
     ],
@@ -52,6 +59,14 @@ def test_dark_and_foggy_frames_are_a_warning_and_are_not_drawn(spoil, cause, tmp
     assert "Contacts: none, but part of the flight was NOT SEARCHED" in out
     assert read_survey(tmp_path / "o").about["frames_searched"] == 16
     assert seen_along_the_track(tmp_path / "o", (0.1, 0.5, 0.9)) == [True, False, True]
+
+
+def test_a_picture_that_freezes_while_the_aircraft_flies_on(tmp_path):
+    still = scene(NORTH(4), [(45, 5)])
+    stored = surveyed(spoilt(tmp_path, lambda _: still), tmp_path / "o", SETUP)
+    (loss,) = stored.about["losses"]
+    assert "frozen" in loss["cause"] and loss["start_s"] < 5 and loss["end_s"] == 16
+    assert seen_along_the_track(tmp_path / "o", (0.1, 0.55, 0.9)) == [True, False, True]
 
 
 def test_calm_water_after_rough_is_not_fog(tmp_path):
@@ -75,7 +90,7 @@ def test_real_water_is_never_taken_for_fog_and_always_is_under_it(real):
 
     for name in "seadronessee", "mobdrone", "afo":
         for path in sorted(real(name).rglob("*.jpg"))[::8]:
-            small = rescale(image := read_image(path), 256 / image.shape[1])
+            small = rescale(image := read_image(path), 192 / image.shape[1])
             assert _Judge()(small) is None and _Judge()(small // 4 + 140) == FOGGY
 
 

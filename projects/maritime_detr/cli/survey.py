@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--columns", nargs="+", metavar="NAME=HEADER", help="for a log with other headers")
     number: dict[str, Any] = {"type": options.signed}
     add("--log-offset", **number, metavar="S", help="the telemetry's time less the footage's")
-    add("--timezone", metavar="ZONE", help="of clocks that state none: Europe/Berlin, or +02:00")
+    add("--timezone", metavar="ZONE", help="of clocks that state none: Europe/Berlin, or UTC-5")
     add("--gps-order", choices=["lat,lon", "lon,lat"], help="where subtitles do not show it")
     add("--fps", type=options.positive, help="the photos are consecutive frames, so many a second")
     add(

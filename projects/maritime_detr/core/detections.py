@@ -16,7 +16,7 @@ def is_saturated(scores: np.ndarray, capacity: int, share: float = _SATURATED_SH
 
 
 def is_fading_crowd(scores: np.ndarray) -> bool:
-    """Whether there is a dense crowd, in which scores fall, and much of it is under the threshold."""
+    """Whether there is a dense crowd, whose scores have partly fallen under the threshold."""
     shown = (scores >= SCORE_THR).sum()
     return bool(shown >= _CROWD and ((scores >= _FAINT).sum() - shown) >= shown / 4)
 

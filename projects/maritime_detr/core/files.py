@@ -1,6 +1,7 @@
 """Reads text with errors that name the cause, and writes without ever leaving half a file."""
 
 import errno
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .errors import InputError
+
+_FINGERPRINT_BYTES = 2**16
 
 MOST_TEXT_BYTES = 2 * 10**9
 """Parsing JSON takes five to seven times its size in memory."""
@@ -68,6 +71,16 @@ def sole_use(folder: Path) -> Iterator[None]:
         raise InputError(f"another run is writing to {folder}; wait, or choose another") from None
     with held:
         yield
+
+
+def fingerprint(path: str | os.PathLike[str]) -> str:
+    """Tells a file from another of its name, by its size and its start, without reading it all."""
+    try:
+        with open(path, "rb") as file:
+            start = hashlib.sha256(file.read(_FINGERPRINT_BYTES)).hexdigest()[:16]
+            return f"{file.seek(0, os.SEEK_END)} {start}"
+    except OSError:  # whatever reads it will name the cause
+        return ""
 
 
 def write_json(path: str | os.PathLike[str], value: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.events import Loss
 from ..media.frame import Frame
-from ..media.visibility import watch_visibility
+from ..media.visibility import Visibility
 
 
 class Searched(NamedTuple):
@@ -65,7 +65,7 @@ def run(
     Args:
         frames: Frames, mixed with what there is to tell about them, as `media.feed` gives them.
     """
-    outcome = Outcome()
+    outcome, visibility = Outcome(), Visibility()
 
     def send(first: object) -> None:
         events = deque([first])
@@ -76,13 +76,17 @@ def run(
             for sink in sinks:
                 events.extend(sink.take(event) or ())
 
+    def finish() -> None:
+        for event in filter(None, (visibility.loss, outcome)):
+            send(event)
+
     with ExitStack() as stack:
         stack.enter_context(_sigterm_as_ctrl_c())
         for sink in sinks:
             stack.callback(sink.close)
-        stack.callback(send, outcome)
+        stack.callback(finish)
         try:
-            for event in watch_visibility(stack.enter_context(closing(frames))):
+            for event in visibility(stack.enter_context(closing(frames))):
                 if isinstance(event, Frame):
                     event = Searched(event, detect(event.image))
                     outcome.frames += 1

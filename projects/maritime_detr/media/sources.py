@@ -43,7 +43,7 @@ _NOT_FOOTAGE = {
 }
 
 
-def _natural_order(path: Path) -> list[list[str | int]]:
+def natural_order(path: Path) -> list[list[str | int]]:
     """Returns a key that sorts 9.jpg before 10.jpg."""
     parts = (re.split(r"([0-9]+)", part.casefold()) for part in path.parts)
     return [[int(run) if i % 2 else run for i, run in enumerate(runs)] for runs in parts]
@@ -71,6 +71,7 @@ class _Finder:
         self.losses: dict[Path, str] = {}
         self.drawings: dict[Path, None] = {}
         self.unknown: dict[Path, None] = {}
+        self.others: dict[Path, None] = {}  # named, but no footage
 
     def add_file(self, path: Path, relative: Path) -> None:
         if cause := _UNREAD.get(path.suffix.lower()):
@@ -83,7 +84,7 @@ class _Finder:
         files = [p for p in files_under(folder, errors.append) if not p.name.startswith(".")]
         for error in errors:
             self.losses[Path(error.filename)] = f"the folder cannot be read ({error.strerror})"
-        footage = [self._sort(path, folder) for path in sorted(files, key=_natural_order)]
+        footage = [self._sort(path, folder) for path in sorted(files, key=natural_order)]
         if not errors and not any(footage):
             ours = " but our own drawings" * any(p in self.drawings for p in files)
             raise InputError(f"{folder} holds no image or video{ours} ({' '.join(sorted(_READ))})")
@@ -115,6 +116,8 @@ class _Finder:
         for path, cause in self.losses.items():
             if path.suffix.lower() not in _TWINS or _stem(path) not in jpegs:
                 yield Loss(str(path), cause)
+        if self.others:
+            yield Notice(f"left out, as they are not footage: {some_of(self.others)}")
         if self.unknown:
             yield Notice(f"not searched, as their format is not known: {some_of(self.unknown)}")
         if drawings := [p for p in self.drawings if os.path.realpath(p) not in self.sources]:
@@ -141,10 +144,14 @@ def find_sources(
     for name in given:
         if os.path.isdir(name):
             finder.add_folder(Path(name))
+        elif os.path.exists(name) and Path(name).suffix.lower() in _NOT_FOOTAGE - {""}:
+            finder.others[Path(name)] = None  # as DJI_0042.* names its subtitles too
         elif os.path.exists(name):
             finder.add_file(Path(name), Path(Path(name).name))
         elif re.match(r"\w\w+:/|rtsps?:", name, re.I) or "://" in name:
             raise InputError(f"only rtsp:// addresses are read, not {without_secrets(name)}")
         else:
             raise InputError(f"no image, video or folder at {name}")
+    if finder.others and not (finder.sources or finder.losses):
+        raise InputError(f"{some_of(finder.others)} is no image or video")
     return list(finder.sources.values()), list(finder.events())

@@ -11,9 +11,11 @@ from ..core.events import Loss, Notice
 from .frame import Finished, Frame
 
 DARK, FOGGY = "the picture is too dark", "the picture is washed out, as by fog or glare"
+BLANK = "the picture is blank, as when the link to the camera fails"
 
 # In levels from 0 to 255. The clear frames of five real data sets keep well away from these.
-_LEAST_BRIGHTEST = 30
+_LEAST_LIGHT, _TEXTURED = 30, 6
+_EDGE = 8  # one part in so many of each side is left out at each end
 _MOST_DARKEST, _LEAST_SPAN = 100, 64
 _IGNORED_SHARE = 0.001  # of the pixels at each end: hot pixels, a light, a caption
 # A video whose contrast suddenly falls to the first share is foggy until it regains the second.
@@ -35,10 +37,15 @@ class _Judge:
         self._fallen = False
 
     def __call__(self, small: np.ndarray) -> str | None:
+        # Bars and captions lie along the edges.
+        rows, columns = (slice(side // _EDGE, side - side // _EDGE) for side in small.shape[:2])
+        small = np.ascontiguousarray(small[rows, columns])
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         low, dark, light, high = _levels(grey)
-        if high < _LEAST_BRIGHTEST:
+        if light < _LEAST_LIGHT:
             return DARK
+        if self._clear and light == dark and self._clear[1] >= _TEXTURED:
+            return BLANK
         if high - low < _LEAST_SPAN:
             # Fog adds its light to every colour, where clear water is dark in at least one.
             if _levels(small.reshape(len(small), -1))[0] > _MOST_DARKEST:
@@ -60,22 +67,29 @@ class _Judge:
         )
 
 
-def watch_visibility(events: Iterable[Any]) -> Iterator[Any]:
-    """Passes events on. Frames that show too little are marked `damaged`, and named in a `Loss`."""
-    judge, loss = _Judge(), None
-    for event in events:
-        cause = judge(event.thumbnail) if isinstance(event, Frame) else None
-        if loss and isinstance(event, Frame | Finished) and cause != loss.cause:
-            yield loss
-            loss = None
-        if isinstance(event, Finished):
-            judge = _Judge()
-        if cause:
-            if not loss and event.source.kind == "stream":
-                yield Notice(f"{event.source} cannot be searched now: {cause}")
-            end_s = None if event.time_s is None else event.time_s + float(1 / event.rate)
-            loss = loss or Loss(str(event.source), cause, event.time_s, blind=True)
-            loss, event = replace(loss, end_s=end_s), replace(event, damaged=True)
-        yield event
-    if loss:
-        yield loss
+class Visibility:
+    """Passes events on. Frames that show too little are marked `damaged`, and named in a `Loss`.
+
+    Attributes:
+        loss: One that is going on, and has not been passed on yet.
+    """
+
+    def __init__(self) -> None:
+        self.loss: Loss | None = None
+
+    def __call__(self, events: Iterable[Any]) -> Iterator[Any]:
+        judge = _Judge()
+        for event in events:
+            cause = judge(event.thumbnail) if isinstance(event, Frame) else None
+            if self.loss and isinstance(event, Frame | Finished) and cause != self.loss.cause:
+                ended, self.loss = self.loss, None
+                yield ended
+            if isinstance(event, Finished):
+                judge = _Judge()
+            if cause:
+                if not self.loss and event.source.kind == "stream":
+                    yield Notice(f"{event.source} cannot be searched now: {cause}")
+                end_s = None if event.time_s is None else event.time_s + float(1 / event.rate)
+                loss = self.loss or Loss(str(event.source), cause, event.time_s, blind=True)
+                self.loss, event = replace(loss, end_s=end_s), replace(event, damaged=True)
+            yield event

@@ -92,10 +92,8 @@ class Camera:
 
     def swing_deg(self, other: "Camera") -> tuple[float, float]:
         """Returns the angle between two cameras' attitudes, and that between their tilts."""
-        turn = (np.vdot(self._axes, other._axes) - 1) / 2
-        turn_deg, tilt_deg = np.degrees(
-            np.arccos(np.clip([turn, self._axes[2] @ other._axes[2]], -1, 1))
-        )
+        cosines = (np.vdot(self._axes, other._axes) - 1) / 2, self._axes[2] @ other._axes[2]
+        turn_deg, tilt_deg = (math.degrees(math.acos(max(-1, min(1, c)))) for c in cosines)
         return turn_deg, tilt_deg
 
     def rays(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

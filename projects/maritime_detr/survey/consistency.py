@@ -16,15 +16,17 @@ import numpy as np
 
 from ..core.events import Notice
 from .camera import Camera
-from .fix import Doubt
+from .fix import Doubt, time_of
 from .geometry import offset_between
 from .lag import Lag
-from .look import Look
+from .look import PHOTOS, Look
 
 _WINDOW_S, _LEAST_WINDOW_S, _EVERY_S = 4.0, 1.0, 0.25
 _MOST_STEP_S = 3.0
 _DRIFT_M_S = 2.0  # nobody in the water keeps up more
-_NOISE_M = 2.0
+_MOST_DEG_S, _LEAST_SPIN_DEG = 150.0, 20.0
+_WAVES_M_S = 6.0
+_NOISE_M, _HELD_M = 2.0, 0.3
 _SCALE = 0.3  # of the way flown, for the usual errors of height and heading
 _LEAST_SLOPE = 0.3  # of a ray; further off, a small error of pitch moves its point too much
 _FLYING_M_S = 3.0
@@ -55,17 +57,26 @@ class _Step(NamedTuple):
     people: complex
 
 
+def _offset(look: Look, lag_s: float) -> str:
+    """Returns the remedy for a lag."""
+    if look.moment.reel == PHOTOS or not look.fix:
+        return f"the log's clock seems {lag_s:+.1f} s further from the photos' than was taken"
+    now_s = time_of(look.fix) - (look.moment.time_s or 0)
+    return f"give --log-offset {now_s + lag_s:.1f}"
+
+
 class Consistency:
     """Takes each frame in turn, and gives notices and episodes of doubt."""
 
     def __init__(self) -> None:
         self._last: tuple[Look, Camera] | None = None
         self._steps: deque[_Step] = deque()
-        self._unjudged_s = 0.0
+        self._unjudged_s = self._spun_deg = 0.0
         self._reel, self._reel_first, self._lag = -1, 0, Lag()
         self._open: dict[str, Episode] = {}  # those that go on, by their kind
         self._agreed = 0  # the first frame since the heading was last seen to be right
-        self._held_first, self._held_s, self._held_speed = 0, 0.0, 0.0
+        # Since when the position has stayed the same, and how fast the picture moves all the same.
+        self._held_first, self._held_s, self._held_speed, self._held_way = 0, 0.0, 0.0, 0j
 
     def take(
         self, index: int, look: Look, camera: Camera | None, people: np.ndarray
@@ -92,8 +103,15 @@ class Consistency:
             return
         step = self._step(index, step_s, last[1], camera, look.shift, people)
         self._steps.append(step)
-        if abs(step.flown) > 1e-3:
-            self._held_first, self._held_s, self._held_speed = index, 0.0, 0.0
+        # No picture can be followed through so quick a turn, so if it was, there was none.
+        turn_deg = camera.swing_deg(last[1])[0] if look.shift is not None else 0
+        self._spun_deg = self._spun_deg + turn_deg if turn_deg > _MOST_DEG_S * step_s else 0.0
+        if self._spun_deg > _LEAST_SPIN_DEG:
+            turn = cmath.rect(1, math.radians(min(self._spun_deg, 180)))
+            yield from self._heading(index, look, camera, turn)
+        self._held_way += step.flown
+        if abs(self._held_way) > _HELD_M:
+            self._held_first, self._held_s, self._held_speed, self._held_way = index, 0.0, 0.0, 0j
             self._open.pop("frozen", None)
         else:
             self._held_s += step_s
@@ -149,9 +167,13 @@ class Consistency:
         where = f"{Path(look.moment.source).name}, frame {look.moment.frame}"
         if self._held_s >= _LEAST_WINDOW_S:
             if verdicts:
-                self._held_speed = abs(speed) * objects
+                # In a true hover, waves run past too, and the position is never quite the same.
+                sure = "people" in verdicts or (not self._held_way and abs(speed) > _WAVES_M_S)
+                self._held_speed = abs(speed) * (objects and sure)
             if self._held_speed:
-                cause = f"the GPS position is frozen while the picture moves, at {where}"
+                cause = (
+                    f"the GPS position or the gimbal is frozen while the picture moves, at {where}"
+                )
                 doubt = Doubt(gps_m=self._held_speed * self._held_s)
                 yield from self._raise(
                     "frozen", Episode(self._held_first, index, doubt), cause, _FLY_AGAIN
@@ -165,8 +187,7 @@ class Consistency:
         if self._lag.compare():
             yield Notice(
                 f"the telemetry of {Path(look.moment.source).name} seems out of step with it, so "
-                f"the errors of its positions are widened; add {self._lag.seconds:+.1f} to "
-                "--log-offset",
+                f"the errors of its positions are widened; {_offset(look, self._lag.seconds)}",
                 f"lag of {self._reel}",
             )
 

@@ -102,14 +102,12 @@ class Recording(NamedTuple):
         fixes: In time order.
         notices: What was assumed or left out, in a line each.
         starts_with_video: Its times count from a video's first frame, as subtitles' do.
-        starts_with_motors: It is an exporter's log of a whole flight.
         end_s: When its last record ends, if it says so.
     """
 
     fixes: list[Fix]
     notices: tuple[str, ...] = ()
     starts_with_video: bool = False
-    starts_with_motors: bool = False
     end_s: float | None = None
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from dateutil import tz
 
 from ..core.defaults import RECONNECT_S
 from ..core.errors import InputError, some_of
+from ..core.files import fingerprint
 from ..media.frame import Frame, Source
 from ..media.sources import find_sources
 from .fix import Fix
@@ -19,6 +20,8 @@ from .look import CONSECUTIVE_PHOTOS, PHOTOS, Moment
 from .setup import Setup
 from .telemetry.alignment import seconds_between
 from .telemetry.recorded import Reading, RecordedTelemetry
+
+_FALLBACKS = {"pitch_deg": "--pitch", "yaw_deg": "--heading", "height_m": "--height"}
 
 Name = str | os.PathLike[str]
 
@@ -105,7 +108,7 @@ class Flight:
         """How its telemetry is read, in JSON's types."""
         how = self.reading
         return {
-            "telemetry": [*map(str, how.logs)],
+            "telemetry": {str(path): fingerprint(path) for path in how.logs},
             "log_offset_s": how.offset_s,
             "fps": how.fps,
             "gps_order": how.gps_order,
@@ -119,10 +122,12 @@ class Sortie:
 
     Attributes:
         sources: By their clocks, and then those that have none in the order named.
+        unused: The options that telemetry has so far overruled.
     """
 
     def __init__(self, flight: Flight, setup: Setup) -> None:
-        self._flight, self._setup = flight, setup
+        self._flight, self._setup, self.unused = flight, setup, set[str]()
+        self._has_video = any(source.moves for source in flight.sources)
         telemetry = RecordedTelemetry(
             flight.sources, flight.reading, setup.mount, setup.errors.sync_s
         )
@@ -152,6 +157,11 @@ class Sortie:
         if fix is None:
             return moment, None
         sides = frame.image.shape[0], frame.image.shape[1] * frame.pixel_aspect
-        return moment, self._setup.complete(
-            fix, max(sides) / min(sides), self._telemetry.widest_deg
-        )
+        setup, widest_deg = self._setup, self._telemetry.widest_deg.get(frame.source)
+        if self._has_video and not frame.source.moves and (fix.fov_deg or fix.lens):
+            setup = replace(setup, fov_deg=None)  # it is the video's, whose mode may crop
+        for name, option in _FALLBACKS.items():
+            fixed = setup.mount == "airframe" and name != "height_m"
+            if getattr(setup, name) is not None and getattr(fix, name) is not None and not fixed:
+                self.unused.add(option)
+        return moment, setup.complete(fix, max(sides) / min(sides), widest_deg)

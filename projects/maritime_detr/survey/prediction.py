@@ -15,7 +15,11 @@ _TIED_S = 1.0  # between photos whose clocks, which have whole seconds, read the
 _DRIFT_M_S = 0.5  # of things that float, over the ground
 _WAVES_M_S = 0.8  # of the water's pattern, past things that float
 _TURNING = 0.6  # the error of a turn or a zoom between two frames, as a share of it
-_LEAST_COASTING = 0.1  # of its usual error, however steady the flight has been
+_LEAST_COASTING, _LEAST_MEASURED = (
+    0.1,
+    0.4,
+)  # of a guess's usual error, however steady the flight has been
+_STEADY = 0.02
 _MEMORY = 0.7  # the weight of a guess's earlier errors against its latest
 
 
@@ -78,7 +82,7 @@ class Predictor:
             turn = _TURNING * min(1, abs(np.log(moved[-2] - moved[-1] + 1e-9))) if soon else 0
             twist = math.hypot(twist / 3, turn)
             error_m = math.hypot(error_between(its_effects, effects, step_s), _DRIFT_M_S * step_s)
-            error_px = math.hypot(error_m * metre, 0.05 * abs(told))
+            error_px = math.hypot(error_m * metre, 0.05 * abs(told), turn * width / 4)
             guesses.append(Guess("telemetry", moved[:-3], error_px, twist))
             carried = moved[:-3] - told  # the turn and perspective alone
         # Unrelated pictures with a horizon, a vignette or an overlay seem not to have moved.
@@ -91,7 +95,8 @@ class Predictor:
             guesses.append(Guess("coasting", at + self._speed * step_s, usual_px, twist))
         self._usual_px = {guess.kind: guess.shift_px for guess in guesses}
         for index, guess in enumerate(guesses):
-            least = _LEAST_COASTING if guess.kind == "coasting" else 1
+            least = _LEAST_COASTING if guess.kind == "coasting" else _LEAST_MEASURED
+            least = 1 if turn > _STEADY else least  # calm flight says nothing about a turn
             factor = max(least, self._factors.get(guess.kind, 1))
             guesses[index] = guess._replace(shift_px=factor * guess.shift_px)
         # Coasting comes last, since it alone rests on no measurement.

@@ -17,6 +17,7 @@ _REWARD = 4.5  # for a pair; it is spent at three standard deviations
 _VOTERS, _TARGETS = 16, 48
 _SHEAR = 0.3  # as a share of a guess's twist
 _LINED_UP, _LEFT_OVER = 4.0, 2.0  # log odds for each further pair, and against each stray
+_PROVEN = 2.5  # log odds
 _FORMATION = 5  # so many pairs are no chance, and show how still the objects keep among themselves
 
 
@@ -28,6 +29,7 @@ class Fit(NamedTuple):
         spread: The same, with the track's own motion.
         pairs: How many tracks it lays on detections.
         trusted: False if a surer guess says otherwise, and too few pairs outweigh that.
+        guessed: The guess itself, if the pairs are too few to show that it was wrong.
     """
 
     at: np.ndarray
@@ -35,6 +37,7 @@ class Fit(NamedTuple):
     spread: np.ndarray
     pairs: int = 0
     trusted: bool = True
+    guessed: np.ndarray | None = None
 
 
 def centres(xyxy: np.ndarray) -> np.ndarray:
@@ -74,7 +77,7 @@ def register(
     best = _fit(guesses[0], own, seen, alike)
     for guess in guesses[1:]:
         if best.pairs < 0.7 * most and (fit := _fit(guess, own, seen, alike)).pairs > best.pairs:
-            best = fit._replace(trusted=fit.pairs > 1)
+            best = fit._replace(trusted=fit.pairs > 2)
     return best
 
 
@@ -112,17 +115,14 @@ def _vote(
 
 def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> Fit:
     # Between a video's frames, a guess is often as sure as the boxes themselves.
-    sure = guess.shift_px < 2 * own.min()
+    sure, shift = guess.shift_px < 2 * own.min(), 0j
     if sure:
-        (rows, columns), shift = (
-            assign(_gains(guess.at, np.hypot(own, guess.shift_px), seen, alike)),
-            0j,
-        )
+        rows, columns = assign(_gains(guess.at, np.hypot(own, guess.shift_px), seen, alike))
     if not sure or 2 * len(rows) < min(alike.any(0).sum(), alike.any(1).sum()):
         sure, (rows, columns, shift) = False, _vote(guess, own, seen, alike)
-    surprise = _surprise(shift, math.hypot(guess.shift_px, own.min()))
+    surprise, prior_px = _surprise(shift, math.hypot(guess.shift_px, own.min())), guess.shift_px
     if len(rows) > 1:  # several that agree outweigh the guess
-        guess = guess._replace(shift_px=max(guess.shift_px, abs(shift)))
+        guess = guess._replace(shift_px=max(prior_px, abs(shift)))
     fit = _corrected(guess, own, rows, seen[columns])
     if len(rows) > 1 and not sure:
         better = assign(_gains(fit.at, 1.3 * fit.spread, seen, alike))
@@ -139,10 +139,10 @@ def _fit(guess: Guess, own: np.ndarray, seen: np.ndarray, alike: np.ndarray) -> 
     # A few objects may line up by chance, above all if others are left over. Then they show
     # which pairs are likeliest, but make the guess no surer.
     left_over = alike.any(0).sum() + alike.any(1).sum() - 2 * len(rows)
-    if _LINED_UP * (len(rows) - 1) - _LEFT_OVER * left_over - surprise / 2 < 1:
+    if _LINED_UP * (len(rows) - 1) - _LEFT_OVER * left_over - surprise < _PROVEN:
         arms = abs(guess.at - (guess.at[rows].mean() if len(rows) else guess.at))
-        shared = np.maximum(fit.shared, np.hypot(guess.shift_px, guess.twist * arms))
-        return fit._replace(shared=shared, spread=np.hypot(shared, own))
+        shared = np.maximum(fit.shared, np.hypot(prior_px, guess.twist * arms))
+        return fit._replace(shared=shared, spread=np.hypot(shared, own), guessed=guess.at)
     return fit
 
 

@@ -1,7 +1,8 @@
 """Decides whether a folder may take a survey, and where an earlier one left off."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,30 @@ from .look import Moment
 from .outputs import ABOUT, FORMAT_VERSION, RECORD, SIGHTINGS, VIEWS
 from .outputs.record import Done
 
+_REMEDY = "resume it as it was begun, or choose another --out"
 
-def continues(out: Path, about: dict[str, Any], resume: bool) -> bool:
-    """Whether there is a record to go on from. It refuses to mix two surveys, or to replace one."""
+
+def _renamed(out: Path, then: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+    """Returns today's name of each file that was surveyed, which may have moved since."""
+    by_content: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, mark in now.items():
+        by_content[Path(name).name, mark].append(name)
+    names = {}
+    for name, mark in then.items():
+        found = [name] if now.get(name) == mark else by_content[Path(name).name, mark]
+        if len(found) != 1:
+            raise InputError(f"{out} was made from {name}, now changed or not named; {_REMEDY}")
+        names[name] = found[0]
+    return names
+
+
+def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] | None:
+    """Checks that the folder may take this survey. It refuses to mix two, or to replace one.
+
+    Returns today's name for each source of a record to go on from, or None if there is no record.
+    """
     if not any((out / name).exists() for name in (ABOUT, RECORD, SIGHTINGS, *VIEWS)):
-        return False
+        return None
     if not (out / ABOUT).exists():
         why = ", which has no record of its frames to resume from" * resume
         raise InputError(f"{out} holds a survey already{why}; choose another --out")
@@ -31,21 +51,20 @@ def continues(out: Path, about: dict[str, Any], resume: bool) -> bool:
             {"model": each["model"]["sha256"], "score_thr": each["score_thr"], **each["settings"]}
             for each in (then, now)
         )
-        if set(before["telemetry"]) <= set(after["telemetry"]):  # more footage may bring its log
-            before["telemetry"] = after["telemetry"]
-        gone = then["sources"].items() - now["sources"].items()
+        names, logs = _renamed(out, then["sources"], now["sources"]), before.pop("telemetry")
+        more_logs = len(after["telemetry"]) > len(_renamed(out, logs, after["telemetry"]))
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{out / ABOUT} is damaged, or is not a survey's") from error
-    remedy = "resume it as it was begun, or choose another --out"
     for name, value in before.items():
         if value != after.get(name):
-            was = f" ({then['model']['name']})" if name == "model" else f" ({value})"
-            raise InputError(f"{out} was surveyed with another {name}{was}; {remedy}")
-    if gone:
-        raise InputError(f"{out} is a survey of {min(gone)[0]}, now changed or not named; {remedy}")
-    if then["frames"] and not (out / RECORD).exists():
+            was = then["model"]["name"] if name == "model" else value
+            raise InputError(f"{out} was surveyed with another {name} ({was}); {_REMEDY}")
+    if more_logs and not (logs and set(now["sources"]) - set(names.values())):
+        raise InputError(f"a new log cannot place what {out} holds already; choose another --out")
+    if then["frames"] > 1 and not (out / RECORD).exists():
         raise InputError(f"{out / RECORD} is missing, so it cannot resume; choose another --out")
-    return (out / RECORD).exists()
+    about["sources"] |= then["sources"]  # the record goes on using the earlier names
+    return names if (out / RECORD).exists() else None
 
 
 class Bookmark:
@@ -53,9 +72,12 @@ class Bookmark:
 
     The last good frame is read again, with any after it, so that the frames to come have a
     picture to be compared with. They are not recorded twice.
+
+    Args:
+        names: Today's name for each source in the record.
     """
 
-    def __init__(self, events: Iterable[object] = ()) -> None:
+    def __init__(self, events: Iterable[object], names: Mapping[str, str]) -> None:
         self._done: set[str] = set()
         self._last: dict[str, int] = {}  # each source's last frame
         self._good: dict[str, int] = {}  # and its last that was searched
@@ -63,15 +85,18 @@ class Bookmark:
         self._latest: Moment | None = None
         for event in events:
             if isinstance(event, Done):
-                self._done.add(event.source)
+                self._done.add(names.get(event.source, event.source))
             elif isinstance(event, Surveyed):
-                self._latest = moment = event.look.moment
+                moment = event.look.moment
+                self._latest = moment = moment._replace(
+                    source=names.get(moment.source, moment.source)
+                )
                 self._last[moment.source], self._reels[moment.source] = moment.frame, moment.reel
                 if event.look.searched:
                     self._good[moment.source] = moment.frame
 
     def reel(self, source: Source) -> int:
-        """Returns a video's reel. A new video starts one, as does a stream that is taken up again."""
+        """Returns a video's reel. A new video starts one, as does a resumed stream."""
         key = str(source) if source.kind == "video" else ""
         if key not in self._reels:
             self._reels[key] = max([0, *self._reels.values()]) + 1

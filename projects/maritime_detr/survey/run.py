@@ -1,9 +1,9 @@
 """Takes a flight through the frame loop, into a survey and its folder."""
 
 import hashlib
-import os
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +12,15 @@ import numpy as np
 from ..core.detections import Detections
 from ..core.errors import InputError, some_of
 from ..core.events import Loss, Notice
-from ..core.files import sole_use
+from ..core.files import fingerprint, sole_use
 from ..inference.console import Progress, StreamSummaries, Warnings, count_frames, say, warn
-from ..inference.loop import Searched, Sink, run
+from ..inference.loop import Outcome, Searched, Sink, run
 from ..media.feed import feed
 from ..media.frame import Finished, Frame
 from .algorithm import Found, Survey
 from .contacts import Contact
 from .flight import Flight, Name, Sortie
+from .freeze import FROZEN, Freeze
 from .links import find_links, group
 from .observer import Observer, crop
 from .outputs.folder import Cut, Folder
@@ -54,9 +55,11 @@ class _Surveyor(Sink):
 
     def __init__(self, sortie: Sortie, survey: Survey, bookmark: Bookmark) -> None:
         self._sortie, self._survey, self._bookmark = sortie, survey, bookmark
-        self._observe = Observer(survey.errors)
+        self._observe, self._freeze, self._told = Observer(survey.errors), Freeze(), set[str]()
 
     def take(self, event: object) -> Iterator[object]:
+        if isinstance(event, Finished | Outcome):
+            yield from self._freeze.end()
         if isinstance(event, Finished):
             yield Done(str(event.source))
         if not isinstance(event, Searched):
@@ -67,7 +70,13 @@ class _Surveyor(Sink):
             limit = f"only the {_MOST_DETECTIONS:,} most confident detections of a frame are kept"
             yield Notice(f"{limit}, and {frame.source} had more; raise --score-thr", "crowded")
         moment, fix = self._sortie.at(frame)
+        for option in sorted(self._sortie.unused - self._told):
+            self._told.add(option)
+            yield Notice(f"{option} is not used where the telemetry has its own")
         if frame.source.moves:
+            yield from self._freeze.take(frame, fix)
+            if fix and self._freeze.loss:
+                frame, fix = replace(frame, damaged=True), fix._replace(problem=FROZEN)
             moment = moment._replace(reel=self._bookmark.reel(frame.source))
         look = self._observe(frame, moment, found, fix)
         if not self._bookmark.has(frame.source, frame.number):
@@ -88,7 +97,6 @@ class _Announcer(Sink):
 def _about(detect: Any, flight: Flight, sortie: Sortie, people: Any) -> dict[str, Any]:
     """Describes a run. A plain function says nothing of its model."""
     path = getattr(detect, "path", None)
-    sizes = (None if flight.live else os.path.getsize(source.origin) for source in sortie.sources)
     return {
         "name": flight.name,
         "model": {
@@ -99,7 +107,7 @@ def _about(detect: Any, flight: Flight, sortie: Sortie, people: Any) -> dict[str
         "score_thr": getattr(detect, "score_thr", None),
         "settings": sortie.settings
         | {"search": getattr(detect, "search", None), "people": people and sorted(people)},
-        "sources": dict(zip(map(str, sortie.sources), sizes, strict=True)),
+        "sources": {str(s): "" if flight.live else fingerprint(s.origin) for s in sortie.sources},
     }
 
 
@@ -136,7 +144,8 @@ def run_survey(
     about, state = _about(detect, flight, sortie, people), Survey(setup.errors, people)
     with sole_use(out):
         folder = Folder(out, state, about, flight.live)
-        bookmark = Bookmark(folder.replay() if continues(out, about, resume) else ())
+        names = continues(out, about, resume)
+        bookmark = Bookmark(() if names is None else folder.replay(), names or {})
         left, summaries = bookmark.left(sortie.sources), StreamSummaries()
         if state.frames:
             (notify or say)(

@@ -24,8 +24,10 @@ _ODDS_RIVAL = 200.0  # of the pairing against the next best
 _NEIGHBOURS_A_M2 = 0.005  # beside a person in the water
 # The chance that one went under as another came up grows with the time, to 1 after so long.
 _SWAP_UNBROKEN_S, _SWAP_BROKEN_S = 10.0, 3.0
+_JUMP_GAP_S = 0.5  # however quick the frames, a box that jumps is judged as after this long
 _UNKNOWN_STEP_S = 5.0
 _BODY_M = 1.0  # what a person's box spans, where no telemetry gives the scale
+_LYING = 0.5  # or, for all that is known then, twice that
 _SWIMMING_M_S = 0.4
 _BOX_NOISE, _LEAST_NOISE_PX = 0.1, 0.7  # of a box's centre: as a share of its size, and at least
 _COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.7  # in levels, and as a logarithm
@@ -125,7 +127,7 @@ class Tracker:
         tracks: np.ndarray, persons: np.ndarray, camera: Camera | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Returns each track's pixels in a metre, and the share of that along the line of sight."""
-        metre, squeeze = tracks["size"] / _BODY_M, np.ones(len(tracks))
+        metre, squeeze = tracks["size"] / _BODY_M, np.where(persons, _LYING, 1)
         if camera:
             told, squeeze = camera.scale(tracks["at"])
             # The height may be wrong, or only assumed.
@@ -152,13 +154,15 @@ class Tracker:
         rows, columns = assign(np.where(near, logs + 30, 0))
         track, other, miss = tracks.take(rows), seen.take(columns), misses[rows, columns]
 
+        if fit.guessed is not None:
+            miss = abs(fit.guessed[rows] - other["at"])
         spread, apart = fit.spread[rows], NEIGHBOUR_M * metre[rows] * squeeze[rows]
         swap_s = np.where(track["missed"], _SWAP_BROKEN_S, _SWAP_UNBROKEN_S)
         neighbours = _NEIGHBOURS_A_M2 / (metre[rows] ** 2 * squeeze[rows])
         odds = (
             ((apart - miss).clip(0) ** 2 - miss**2) / (2 * spread**2)
             - np.log(2 * math.pi * spread**2 * neighbours)
-            - 2 * np.log(np.minimum(1, track["age"] / swap_s))
+            - 2 * np.log(np.clip(track["age"], _JUMP_GAP_S * (miss > 2 * spread), swap_s) / swap_s)
         )
         colour = np.nan_to_num(np.linalg.norm(track["colour"] - other["colour"], axis=1))
         size = np.log(track["size"] / other["size"])

@@ -208,7 +208,7 @@ def edited(layout, old, new):
 def test_each_exporters_log(name, read):
     layout, zone = EXPORTS[name]
     log = read(export(layout))
-    assert log[1:4] == ((), False, True)
+    assert log[1:3] == ((), False)
     assert [fix.time_s for fix in log.fixes] == [n / 2 for n in range(12)]
     assert [fix.recording for fix in log.fixes] == [False] * 4 + [True] * 4 + [False] * 4
     fix = log.fixes[5]
@@ -343,8 +343,8 @@ def test_a_recording_flag_is_on_every_row(cells, read):
 
 
 def test_only_a_plain_log_in_seconds_starts_with_its_video(read):
-    assert read(LOG)[2:4] == (True, False)
-    assert read(LOG.replace("1.5", "2027-01-02 10:00:01"))[2:4] == (False, False)
+    assert read(LOG).starts_with_video
+    assert not read(LOG.replace("1.5", "2027-01-02 10:00:01")).starts_with_video
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ class Folder(Sink):
     def __init__(self, path: Path, survey: Survey, about: dict[str, Any], live: bool) -> None:
         self._path, self._survey, self._about, self._live = path, survey, about, live
         self._losses: dict[Loss, Loss] = {}  # by all but their ends, which a resumed run may move
+        self._unread: dict[str, Loss] = {}  # those of whole files
         self.failure: OSError | None = None
         self.finished, self.unsearched = False, 0
         self._notices: dict[str, str] = {}
@@ -79,10 +80,14 @@ class Folder(Sink):
         if isinstance(event, Surveyed):
             self._sightings.add(_csv(event))
             self.unsearched += not event.look.searched
+            if event.look.moment.source in self._unread:  # it is there after all
+                self._losses.pop(self._unread.pop(event.look.moment.source), None)
         elif isinstance(event, Loss):
             if self._losses.get(key := replace(event, end_s=None)) == event:
                 return False
             self._losses[key] = event
+            if event.start_s is None:
+                self._unread[event.source] = key
         elif isinstance(event, Notice):
             known, self._notices[event.key or event.text] = event.text in self._notices, event.text
             return not (event.key or known)  # those with a key follow from the frames

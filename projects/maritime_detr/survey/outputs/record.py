@@ -18,7 +18,7 @@ from ..fix import Doubt, Fix, Lens
 from ..look import Look, Moment
 
 _NO_FIX = Fix()
-_OWN = set(Fix._fields) - {"time_s", "clock", "around", "instead"}  # the moment has the times
+_OWN = set(Fix._fields) - {"clock", "around", "instead"}  # the moment has the clock
 
 
 class Done(NamedTuple):

@@ -21,6 +21,8 @@ MOST_SLACK_S = 60.0
 
 _APART_M = 12.0  # two records of one receiver and moment agree more closely
 _FITS_S = 3.0  # a recording's flag and its video differ in length by less
+_BETTER_S = 1.0  # by which another recording's length must fit better, to cast doubt
+_TURNED_DEG = 25.0  # two records of one airframe's heading agree more closely
 _CLOCKS_DIFFER_S = 90.0  # a camera's clock is looked for within this of the log's
 _SAMPLES = 25
 
@@ -49,8 +51,11 @@ def apart_m(own: Fix, logged: Fix | None) -> float:
 
 
 def disagree(own: Fix, logged: Fix) -> bool:
-    """Whether their positions show that they are not of one moment."""
-    return apart_m(own, logged) > _APART_M
+    """Whether their positions, or the airframe's headings, show that they are not of one moment."""
+    headings = [each.airframe[0] for each in (logged, *logged.around) if each.airframe]
+    turns = [math.remainder(each - own.airframe[0], 360) for each in headings if own.airframe]
+    turned = bool(turns) and (min(turns) > _TURNED_DEG or max(turns) < -_TURNED_DEG)
+    return turned or apart_m(own, logged) > _APART_M
 
 
 class Log:
@@ -112,12 +117,31 @@ class Log:
         return next(shift for shift, miss_m in misses.items() if miss_m <= least_m + 1)
 
     def starts(self, videos: Sequence[tuple[float, Sequence[Fix]]]) -> list[Start | None]:
-        """Finds each video in the log, given its length and its subtitles, in the order filmed."""
-        in_order = self._in_order([length_s for length_s, _ in videos])
-        return [
-            self._by_subtitles(subtitles) or flagged or self._by_length(length_s, len(videos) > 1)
-            for (length_s, subtitles), flagged in zip(videos, in_order, strict=True)
+        """Finds each video in the log, by its length and subtitles. They are in name order."""
+        lengths = [length_s for length_s, _ in videos]
+        shown = [self._by_subtitles(subtitles) for _, subtitles in videos]
+        by_length = [self._by_length(length_s, len(videos) > 1) for length_s in lengths]
+        starts = [
+            a or b or c for a, b, c in zip(shown, self._in_order(lengths), by_length, strict=True)
         ]
+        # A length proves nothing where another video claims the same time.
+        spans = [
+            (s.time_s, s.time_s + length_s)
+            for s, length_s in zip(starts, lengths, strict=True)
+            if s
+        ]
+        for index, (start, length_s) in enumerate(zip(starts, lengths, strict=True)):
+            if start and not shown[index]:
+                common = (min(b, start.time_s + length_s) - max(a, start.time_s) for a, b in spans)
+                if sum(each > length_s / 2 for each in common) > 1:
+                    starts[index] = None
+        return starts
+
+    def unfilmed_s(self, end_s: float, starts: Sequence[float]) -> float:
+        """Returns how long the recording went on after a video's end, up to the next's start."""
+        ends = [last for first, last in self._spans if first <= end_s < last]
+        until_s = min([*ends, *(each for each in starts if each > end_s - _FITS_S)], default=end_s)
+        return until_s - end_s if ends and until_s - end_s > _FITS_S else 0.0
 
     def _by_subtitles(self, subtitles: Sequence[Fix]) -> Start | None:
         first = next((fix for fix in subtitles if fix.clock), None)
@@ -141,14 +165,19 @@ class Log:
     def _in_order(self, lengths: Sequence[float]) -> list[Start | None]:
         """Lays the videos end to end over the recordings, as a camera splits one into files."""
         starts: list[Start | None] = []
+        unknown: list[Start | None] = [None] * len(lengths)
         for start_s, end_s in self._spans:
-            at_s, first = start_s, len(starts)
-            while len(starts) < len(lengths) and (len(starts) == first or at_s < end_s - _FITS_S):
-                starts.append(Start(at_s))
-                at_s += lengths[len(starts) - 1]
-            if len(starts) == first or abs(at_s - end_s) > _FITS_S:
-                return [None] * len(lengths)
-        return starts if len(starts) == len(lengths) else [None] * len(lengths)
+            at_s, times = start_s, list[float]()
+            while len(starts) + len(times) < len(lengths) and (not times or at_s < end_s - _FITS_S):
+                at_s += lengths[len(starts) + len(times)]
+                times.append(at_s - lengths[len(starts) + len(times)])
+            if not times or abs(at_s - end_s) > _FITS_S:
+                return unknown
+            best_s = min(abs(last - first - (at_s - start_s)) for first, last in self._spans)
+            if abs(at_s - end_s) > best_s + _BETTER_S:  # the names are not in the order filmed
+                return unknown
+            starts += [Start(time_s, max(0.0, end_s - at_s)) for time_s in times]
+        return starts if len(starts) == len(lengths) else unknown
 
     def _by_length(self, length_s: float, among_others: bool) -> Start | None:
         if self.recording.starts_with_video:
@@ -156,8 +185,10 @@ class Log:
         whole = self.timeline.start_s, self.timeline.end_s
         spans = self._spans or [whole] * (not among_others)
         slacks = [(start_s, end_s - start_s - length_s, end_s) for start_s, end_s in spans]
-        if len(fitting := [each for each in slacks if abs(each[1]) <= _FITS_S]) == 1:
-            return Start(fitting[0][0], 0.0 if self._spans else max(0.0, fitting[0][1]))
+        best_s = min((abs(each[1]) for each in slacks), default=math.inf)
+        if best_s <= _FITS_S:
+            fitting = [each for each in slacks if abs(each[1]) <= best_s + _BETTER_S]
+            return None if fitting[1:] else Start(fitting[0][0], max(0.0, fitting[0][1]))
         # It may have been trimmed, or the log may end before the recording did.
         possible = [each for each in slacks if each[1] >= -_FITS_S or each[2] == whole[1]]
         if len(possible) != 1 or among_others or possible[0][1] > MOST_SLACK_S:

@@ -96,5 +96,4 @@ def read_flight_log(path: Path, mapping: Mapping[str, str], mount: str) -> Recor
         fixes,
         tuple(table.notices),
         starts_with_video=table.profile is PLAIN and times.counted and flags[0] is None,
-        starts_with_motors=table.profile is not PLAIN,
     )

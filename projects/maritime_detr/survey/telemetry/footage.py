@@ -29,8 +29,8 @@ def filled(first: Fix | None, second: Fix | None) -> Fix | None:
         names.remove("focal_mm")
     if first.clock and second.clock and second.clock.tzinfo and not first.clock.tzinfo:
         names.append("clock")
-    if first.zoom == 1 and first.other_zoom is None and first.fov_deg is None:
-        names += ["zoom", "other_zoom"]
+    zoomed = first.zoom == 1 and first.other_zoom is None and second.zoom != 1
+    names += ["zoom", "other_zoom"] * zoomed
     if first.latitude is None:
         names += [*_PLACE, "doubt"]
     # Looking down, a gimbal may add 180° to both its heading and its roll, so they go together.
@@ -39,6 +39,8 @@ def filled(first: Fix | None, second: Fix | None) -> Fix | None:
     if first.pitch_deg is None:
         names.append("pitch_deg")
     taken: dict[str, Any] = {name: getattr(second, name) for name in names}
+    if zoomed and first.fov_deg is not None:  # its field of view may have the zoom in it already
+        taken["other_zoom"] = 1.0
     for name in "around", "instead":
         own, others = getattr(first, name), getattr(second, name)
         count = max(len(own), len(others))
@@ -68,13 +70,11 @@ class VideoTelemetry:
     """A video's subtitles and its part of a log. It may have either, both or neither.
 
     Attributes:
-        trusted: The user said where the video starts in the log, so the log always wins.
         problem: Why it has no part of the log, or cannot use its subtitles.
     """
 
     subtitles: Stretch | None = None
     log: Stretch | None = None
-    trusted: bool = False
     problem: str | None = None
 
     def at(self, frame: Frame, sync_s: float) -> Fix | None:
@@ -83,7 +83,7 @@ class VideoTelemetry:
             each.at(frame.time_s or 0, sync_s) if each else None
             for each in (self.subtitles, self.log)
         )
-        if own and logged and not self.trusted and disagree(own, logged):
+        if own and logged and disagree(own, logged):
             logged = None
         fix = filled(logged, own)
         if fix is None and self.problem:

@@ -1,6 +1,6 @@
 """Finds the telemetry of every video and photo of a flight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -10,6 +10,7 @@ from ...core.errors import InputError, some_of
 from ...core.events import Loss, Notice
 from ...labels.folders import Finder
 from ...media.frame import Frame, Source
+from ...media.sources import natural_order
 from ...media.video import probe
 from ..fix import STALE_S, Fix, Recording, time_of
 from . import read_recording
@@ -24,6 +25,10 @@ from .timeline import Timeline
 _PHOTO_SYNC_S = 0.5  # a photo's clock has whole seconds
 _SAME_LENGTH_S = 1.5  # subtitles that are written each second end up to that long after a video
 _WHERE = "give --log-offset, the telemetry's time at the video's first frame"
+
+
+def _widest(fixes: Iterable[Fix]) -> float | None:
+    return max((fix.fov_deg for fix in fixes if fix.fov_deg and fix.fov_deg < 180), default=None)
 
 
 @dataclass(frozen=True)
@@ -44,19 +49,21 @@ class RecordedTelemetry:
     Attributes:
         remarks: What was assumed or left out, and footage that the telemetry shows to be missing.
         clocks: When each source began, where that is known.
-        widest_deg: The widest field of view that is stated anywhere.
+        widest_deg: For each source, the widest field of view of its own telemetry and the log's.
+            The photos share theirs.
     """
 
     def __init__(self, sources: Sequence[Source], how: Reading, mount: str, sync_s: float) -> None:
         self._how, self._mount, self._sync_s = how, mount, sync_s
         self.remarks: list[Notice | Loss] = []
         self.clocks: dict[Source, datetime] = {}
-        self.widest_deg: float | None = None
+        self.widest_deg: dict[Source, float | None] = {}
         self._videos: dict[Source, VideoTelemetry] = {}
         self._photos: dict[Source, Fix] = {}
         suffixes = {path.suffix.lower() for path in how.logs}
         self._log = self._read_logs() if suffixes - {".json", ".srt"} else None
-        self._read_videos([source for source in sources if source.kind == "video"])
+        videos = [source for source in sources if source.kind == "video"]
+        self._read_videos(sorted(videos, key=lambda video: natural_order(Path(video.origin))))
         self._read_photos([source for source in sources if source.kind == "photo"])
 
     def at(self, frame: Frame) -> Fix | None:
@@ -73,14 +80,9 @@ class RecordedTelemetry:
             return fix._replace(clock=fix.clock.replace(tzinfo=self._how.zone))
         return fix
 
-    def _widest(self, fixes: Sequence[Fix]) -> None:
-        stated = (each for each in (self.widest_deg, *(fix.fov_deg for fix in fixes)) if each)
-        self.widest_deg = max((each for each in stated if each < 180), default=None)
-
     def _checked(self, recording: Recording, name: object) -> Recording:
         fixes, faults = doubt_track([*map(self._zoned, recording.fixes)], str(name))
         self.remarks += map(Notice, [*recording.notices, *faults])
-        self._widest(fixes)
         return recording._replace(fixes=fixes)
 
     def _read_logs(self) -> Log:
@@ -97,9 +99,14 @@ class RecordedTelemetry:
         if len(clocks) < len(logs):
             raise InputError("several logs are joined by their clocks, and one of these has none")
         starts = [seconds_between(clocks[0], clock) for clock in clocks]
-        fixes = []
-        for log, first, start_s in zip(logs, firsts, starts, strict=True):
+        fixes: list[Fix] = []
+        for start_s, index in sorted(zip(starts, range(len(logs)), strict=True)):
+            log, first = logs[index], firsts[index]
             shift_s = start_s - min(starts) - time_of(first or Fix())
+            if fixes and time_of(log.fixes[0]) + shift_s < time_of(fixes[-1]) - STALE_S:
+                raise InputError(
+                    f"{how.logs[index]} overlaps another log in time; survey each aircraft apart"
+                )
             fixes += [fix._replace(time_s=time_of(fix) + shift_s) for fix in log.fixes]
             fixes[-1] = fixes[-1]._replace(recording=False)
         return Log(Recording(sorted(fixes, key=time_of)))
@@ -129,6 +136,15 @@ class RecordedTelemetry:
         for video, start in zip(videos, starts, strict=True):
             subtitles, problem = self._with_video(video, own[video], lengths[video])
             logged = Stretch(log.timeline, start) if log and start else None
+            end_s, others = (
+                (start.time_s if start else 0) + lengths[video],
+                (s.time_s for s in starts if s and s is not start),
+            )
+            if log and start and not subtitles and (more_s := log.unfilmed_s(end_s, [*others])):
+                cause = f"the log's recording lasts {more_s:.1f} s longer, so it was cut or trimmed"
+                self.remarks.append(
+                    Loss(str(video), cause, lengths[video], lengths[video] + more_s)
+                )
             if log and not start:
                 problem = f"the log does not show when this video starts; {_WHERE}"
                 self._note(f"{video}: {problem}")
@@ -138,11 +154,14 @@ class RecordedTelemetry:
                     f"start up to {logged.start.slack_s:.0f} s later, and the errors of its "
                     f"positions are widened by that; {_WHERE}"
                 )
-            self._videos[video] = VideoTelemetry(subtitles, logged, offset_s is not None, problem)
+            self._videos[video] = VideoTelemetry(subtitles, logged, problem)
             first = (each.at(0, 0) if each else None for each in (logged, subtitles))
             if (fix := filled(*first)) and fix.clock:
                 self.clocks[video] = fix.clock
-            if subtitles and logged and offset_s is None:
+            self.widest_deg[video] = _widest(
+                [*own[video].fixes, *(log.recording.fixes if log else ())]
+            )
+            if subtitles and logged:
                 self._compare(video, subtitles, logged, lengths[video])
 
     def _compare(self, video: Source, own: Stretch, logged: Stretch, length_s: float) -> None:
@@ -150,7 +169,8 @@ class RecordedTelemetry:
         if any(first and second and disagree(first, second) for first, second in pairs):
             self._note(
                 f"{video}: its subtitles and the log put the aircraft in different places, and "
-                f"there the log is not used; check that it is this flight's, or {_WHERE}"
+                f"there the log is not used; check that it is this flight's and {_WHERE}, or move "
+                "the subtitles away if they are wrong"
             )
 
     def _with_video(
@@ -167,7 +187,9 @@ class RecordedTelemetry:
                 "the frames after that; give a log with --telemetry"
             )
         if spare_s <= _SAME_LENGTH_S or not length_s:
-            return Stretch(timeline, Start(given_s or 0.0)), None
+            cue_s = (subtitles.end_s or timeline.end_s) - timeline.end_s  # the last may outlast it
+            slack_s = max(0, spare_s - cue_s) * (given_s is None and length_s > 0)
+            return Stretch(timeline, Start(given_s or 0.0, slack_s)), None
         cause = f"its subtitles last {spare_s:.1f} s longer, so it was cut short or trimmed"
         self.remarks.append(Loss(str(video), cause, length_s, length_s + spare_s))
         if given_s is not None:
@@ -185,8 +207,8 @@ class RecordedTelemetry:
             self._photos[photo] = Fix()
             with suppress(InputError):  # it is named when it is decoded
                 self._photos[photo] = self._zoned(read_photo(Path(photo.origin), self._mount))
+        self._check_photos()
         own = list(self._photos.values())
-        self._widest(own)
         unmatched = []
         for photo, fix, logged in zip(photos, own, self._logged(photos, own), strict=False):
             if logged and not disagree(fix, logged):
@@ -202,7 +224,22 @@ class RecordedTelemetry:
                 f"({some_of(photo.relative for photo in unmatched)}), as it has no record of "
                 f"their time, or one that disagrees with their position; {remedy}"
             )
+        self.widest_deg |= dict.fromkeys(photos, _widest(self._photos.values()))
         self.clocks |= {photo: fix.clock for photo, fix in self._photos.items() if fix.clock}
+
+    def _check_photos(self) -> None:
+        """Looks at the photos' positions as a track, in the order of their clocks."""
+        clocks = {photo: fix.clock for photo, fix in self._photos.items() if fix.clock}
+        if self._how.fps or not clocks:
+            return
+        times = {
+            p: seconds_between(next(iter(clocks.values())), clock) for p, clock in clocks.items()
+        }
+        ordered, start_s = sorted(times, key=times.__getitem__), min(times.values())
+        track = [self._photos[photo]._replace(time_s=times[photo] - start_s) for photo in ordered]
+        fixes, faults = doubt_track(track, "the photos", tick_s=1.0)
+        self._photos.update(zip(ordered, fixes, strict=True))
+        self.remarks += map(Notice, faults)
 
     def _logged(self, photos: Sequence[Source], own: Sequence[Fix]) -> list[Fix | None]:
         """Returns the log's fix for each photo, or nothing at all if there is no log."""
