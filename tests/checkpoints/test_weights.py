@@ -1,5 +1,7 @@
 """Imported weights, and through them our RT-DETR-R18 against that of `transformers`."""
 
+import copy
+
 import pytest
 import timm
 import torch
@@ -30,7 +32,9 @@ def test_outputs_equal_the_peers(peer):
     reference, folder = peer
     model, images = build_model(RTDETR).eval(), torch.rand(2, 3, 640, 640)
     load_weights(model, folder)
-    expected = reference.eval()(images)
+    # In fp32, how a CPU and its threads order their sums moves a few logits by 2e-4.
+    model, images = model.double(), images.double()
+    expected = copy.deepcopy(reference).double().eval()(images)
     logits, boxes = model(images)
     assert logits.std(1).min() > 0.01 and boxes.std(1).min() > 0.01  # the network is alive
     # Queries whose selection scores all but tie may come in either order.

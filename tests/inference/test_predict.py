@@ -1,9 +1,11 @@
 """`predict`'s files, held against OpenCV's own reader and writer."""
 
+import gc
 import json
 import resource
 import signal
 import tracemalloc
+from itertools import count
 from pathlib import Path
 
 import cv2
@@ -73,14 +75,14 @@ def test_a_folder_of_photos_and_videos(tmp_path):
     assert np.abs(drawn[7].astype(int) - scene(7)).max(2).clip(0, 80).sum() > 80 * 200  # the box
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_results_are_on_disk_as_they_come_and_survive_an_interruption(number, tmp_path):
+@pytest.mark.parametrize("killed", [False, True])
+def test_results_are_on_disk_as_they_come_and_survive_an_interruption(killed, tmp_path):
     seen = []
 
     def impatient(image):
         if len(seen) == 6:
             assert len(json.loads((tmp_path / "out/detections.json").read_text())) == 6
-            signal.raise_signal(number)
+            signal.raise_signal(signal.SIGTERM) if killed else signal.default_int_handler(2, None)
         seen.append(image)
         return find_orange(image)
 
@@ -89,13 +91,18 @@ def test_results_are_on_disk_as_they_come_and_survive_an_interruption(number, tm
 
 
 def test_nothing_is_kept_for_each_frame(tmp_path):
-    prediction, peaks = Prediction([film(tmp_path / "a.mp4", 1500)], tmp_path / "out"), []
-    for count in 100, 1500:
-        tracemalloc.start()
-        prediction.run({"model": find_orange}, False, count)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 150_000  # the rows alone would take 700 kB
+    numbers, held = count(), []
+
+    def view(image):
+        if next(numbers) in (100, 1499):
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+        return find_orange(image)
+
+    tracemalloc.start()
+    Prediction([film(tmp_path / "a.mp4", 1500)], tmp_path / "out").run({"model": view}, False)
+    tracemalloc.stop()
+    assert held[1] < held[0] + 150_000  # the rows alone would take 700 kB
 
 
 def test_a_stream_that_stops_and_returns(tmp_path, capsys):

@@ -76,7 +76,7 @@ def test_a_wrong_heading_widens_the_sightings_before_it_showed_too(calm, tmp_pat
     ],
 )
 def test_a_height_or_a_heading_that_jumps_and_gps_that_slides(field, change, verb, tmp_path):
-    hover = north_at(0, pitch=-45)
+    hover = north_at(0.3, pitch=-45)
     video = film(tmp_path / "a.mp4", hover, [(45, 10)], 9)
     write_subtitles(tmp_path / "a.srt", lambda t: hover(t) + np.eye(7)[field] * change(t), 9, 10)
     stored = surveyed(video, tmp_path / "o", SETUP)

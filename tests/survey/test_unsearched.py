@@ -65,7 +65,7 @@ def test_a_picture_that_freezes_while_the_aircraft_flies_on(tmp_path):
     still = scene(NORTH(4), [(45, 5)])
     stored = surveyed(spoilt(tmp_path, lambda _: still), tmp_path / "o", SETUP)
     (loss,) = stored.about["losses"]
-    assert "frozen" in loss["cause"] and loss["start_s"] < 5 and loss["end_s"] == 16
+    assert "frozen" in loss["cause"] and loss["start_s"] == 4 and loss["end_s"] == 16
     assert seen_along_the_track(tmp_path / "o", (0.1, 0.55, 0.9)) == [True, False, True]
 
 

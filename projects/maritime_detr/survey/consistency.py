@@ -202,9 +202,10 @@ class Consistency:
         turn_deg, stretch = abs(math.degrees(cmath.phase(factor))), abs(abs(factor) - 1)
         cause = (
             f"the pictures disagree with the telemetry at {Path(look.moment.source).name}, frame "
-            f"{look.moment.frame}: the heading seems off by {turn_deg:.0f}° and the height by "
-            f"{stretch:.0%}, or it is out of step"
+            f"{look.moment.frame}"
         )
+        if factor != 1:
+            cause += f" (the heading seems off by {turn_deg:.0f}° and the height by {stretch:.0%})"
         remedy = "check the compass, --fov, --takeoff-height and --log-offset"
         doubt = Doubt(off_m, stretch * camera.height_m, turn_deg)
         yield from self._raise(

@@ -13,7 +13,7 @@ from .geometry import offset_between
 
 FROZEN = "the picture is frozen while the aircraft moves; survey the aircraft's own recording"
 
-_SAME, _LEAST_CONTRAST = 0.2, 2.0  # in levels: a mean difference, and a span
+_SAME, _LEAST_CONTRAST = 1.2, 6.0  # in levels: a mean difference, and a span
 _LEAST_FLOWN_M = 20.0
 
 
@@ -26,6 +26,7 @@ class Freeze:
 
     def __init__(self) -> None:
         self.loss: Loss | None = None
+        self._has_moved = False  # a video that never does is a still, not a failed link
         self._first: tuple[np.ndarray, float | None, Fix] | None = None  # of the same picture
 
     def take(self, frame: Frame, fix: Fix | None) -> Iterator[Loss]:
@@ -35,9 +36,10 @@ class Freeze:
         same = alike and first and cv2.norm(first[0], small, cv2.NORM_L1) < _SAME * small.size
         if not (first and same and fix and fix.latitude is not None):
             yield from self.end()
+            self._has_moved = first is not None
             if fix and fix.latitude is not None and not frame.damaged:
                 self._first = small, frame.time_s, fix
-        elif self.loss or self._should_have_moved(first[0], first[2], fix):
+        elif self.loss or (self._has_moved and self._should_have_moved(first[0], first[2], fix)):
             loss = self.loss or Loss(str(frame.source), FROZEN, first[1])
             self.loss = replace(loss, end_s=(frame.time_s or 0) + float(1 / frame.rate))
 

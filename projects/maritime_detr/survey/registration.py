@@ -77,7 +77,8 @@ def register(
     best = _fit(guesses[0], own, seen, alike)
     for guess in guesses[1:]:
         if best.pairs < 0.7 * most and (fit := _fit(guess, own, seen, alike)).pairs > best.pairs:
-            best = fit._replace(trusted=fit.pairs > 2)
+            trusted = fit.pairs > 2
+            best = fit._replace(trusted=trusted) if trusted or not best.pairs else best
     return best
 
 
