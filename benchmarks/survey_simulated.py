@@ -96,7 +96,7 @@ def table(results: list[tuple[Counter[str], list[float]]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--flights", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--pitch", type=float, help="default: from -90 to -30")
     parser.add_argument("--noise", type=float, default=1, help="as a share of the default errors")
     parser.add_argument("--fps", type=int, default=0, help="default: from 2 to 10")

@@ -30,6 +30,16 @@ def rehearse(step, stream, pool):
         step.backward()
 
 
+@pytest.fixture
+def one_thread():
+    """On some CPUs, threads round the two graphs differently, which grows in the gradients."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize(
     "name",
     ["demo_synthetic", "rtdetr_r18_custom", "mso_detr_starnet_s1_custom", "fullres_nano_custom"],
@@ -49,10 +59,5 @@ def test_the_recorded_parts_never_wait_and_give_the_plain_gradients(name, monkey
         total, _ = plain.parse_losses(plain(**plain.data_preprocessor(batch, True), mode="loss"))
         assert_close(step(batch)["loss"], total)
         expected = torch.autograd.grad(total, list(plain.parameters()))
-        names = [name for name, _ in plain.named_parameters()]
-        for name, found, wanted in zip(names, step.gradients, expected, strict=True):
-            if name.startswith("bbox_head"):
-                assert_close(found, wanted, atol=1e-3, rtol=1e-3)
-            else:  # on some CPUs rounding flips a ReLU, which moves the gradients before it
-                assert (found - wanted).norm() <= 1e-3 + 0.05 * wanted.norm()
+        assert_close(step.gradients, list(expected), atol=1e-3, rtol=1e-3)
     assert len(step._steps) == 2

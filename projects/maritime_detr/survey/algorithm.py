@@ -6,7 +6,7 @@ The same looks always give the same contacts, so a survey's record is enough to 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from .registration import centres
 from .setup import Errors
 from .tracker import Tracker
 
-_EDGE_PX = 1
 _NO_TAKEOFF = (
     "the take-off point's height above the water is not known, so the errors allow for up to "
     f"{HIGHEST_TAKEOFF_M:g} m; give --takeoff-height, even if it is 0, for surer positions"
@@ -95,12 +94,11 @@ class Survey:
             else self.place(look, index, camera)
         )
         pictures: dict[int, bytes] = {}
-        far = np.subtract(look.size_hw[::-1], _EDGE_PX)
-        cut: Any = ((found.xyxy[:, :2] < _EDGE_PX) | (found.xyxy[:, 2:] > far)).any(axis=1)
+        cut = look.cut.tolist()
         rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
         for row, (values, (number, follows)) in enumerate(zip(rows, step.identities, strict=True)):
             move, colour = (None if a is None else a[row].copy() for a in (moves, look.colours))
-            new = Sighting(index, look.moment, *values, camera, move, colour, bool(cut[row]))
+            new = Sighting(index, look.moment, *values, camera, move, colour, cut[row])
             if old := self.contacts.get(number):
                 best = max(old.confidence, new.score)
                 contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)

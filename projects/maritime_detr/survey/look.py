@@ -13,6 +13,8 @@ from .telemetry.alignment import seconds_between
 PHOTOS, CONSECUTIVE_PHOTOS = 0, -1
 """The reel of photos that go by their clocks, and of those that are a video's frames."""
 
+_EDGE_PX = 1
+
 
 class Moment(NamedTuple):
     """Which frame something was seen in, and when.
@@ -74,3 +76,9 @@ class Look(NamedTuple):
     colours: np.ndarray | None = None
     shift: complex | None = None
     mismatch: complex | None = None
+
+    @property
+    def cut(self) -> np.ndarray:
+        """Whether each box touches the picture's edge."""
+        far, xyxy = np.subtract(self.size_hw[::-1], _EDGE_PX), self.found.xyxy
+        return np.asarray(((xyxy[:, :2] < _EDGE_PX) | (xyxy[:, 2:] > far)).any(1))

@@ -20,6 +20,7 @@ NEIGHBOUR_M = 2.0
 """Two people who are never seen together are told apart down to this distance."""
 
 _ODDS_PERSON, _ODDS_OTHER = 2000.0, 30.0  # that a pair is one object, before it is joined
+_JUMP, _ODDS_JUMP = 1.5, 5.0  # a box that is off by so many standard deviations needs so much more
 _ODDS_RIVAL = 200.0  # of the pairing against the next best
 _NEIGHBOURS_A_M2 = 0.005  # beside a person in the water
 # The chance that one went under as another came up grows with the time, to 1 after so long.
@@ -30,6 +31,7 @@ _BODY_M = 1.0  # what a person's box spans, where no telemetry gives the scale
 _LYING = 0.5  # or, for all that is known then, twice that
 _SWIMMING_M_S = 0.4
 _BOX_NOISE, _LEAST_NOISE_PX = 0.1, 0.7  # of a box's centre: as a share of its size, and at least
+_CUT_NOISE = 0.25  # the same share, for a box that the picture's edge cuts
 _COLOUR_NOISE, _SIZE_NOISE = 25.0, 0.7  # in levels, and as a logarithm
 _KEPT_S, _SEEN_ONCE_KEPT_S = 15.0, 3.0
 _TRACK = np.dtype(
@@ -79,7 +81,10 @@ class Tracker:
         seen = np.zeros(len(found), _TRACK)
         seen["at"], seen["person"], seen["hits"] = centres(found.xyxy), people, 1
         seen["label"] = [self._labels.setdefault(name, len(self._labels)) for name in found.names]
-        seen["size"] = np.sqrt((found.xyxy[:, 2:] - found.xyxy[:, :2]).prod(1).clip(4))
+        sides = (found.xyxy[:, 2:] - found.xyxy[:, :2]).clip(2)
+        cut = look.cut
+        seen["size"] = np.where(cut, sides.max(1), np.sqrt(sides.prod(1)))
+        seen["variance"] = (_CUT_NOISE * seen["size"] * cut) ** 2
         seen["colour"] = np.nan if look.colours is None else look.colours
 
         step_s = self._predictor.step_s(look)
@@ -157,12 +162,13 @@ class Tracker:
         if fit.guessed is not None:
             miss = abs(fit.guessed[rows] - other["at"])
         spread, apart = fit.spread[rows], NEIGHBOUR_M * metre[rows] * squeeze[rows]
+        jumps = miss > _JUMP * spread
         swap_s = np.where(track["missed"], _SWAP_BROKEN_S, _SWAP_UNBROKEN_S)
         neighbours = _NEIGHBOURS_A_M2 / (metre[rows] ** 2 * squeeze[rows])
         odds = (
             ((apart - miss).clip(0) ** 2 - miss**2) / (2 * spread**2)
             - np.log(2 * math.pi * spread**2 * neighbours)
-            - 2 * np.log(np.clip(track["age"], _JUMP_GAP_S * (miss > 2 * spread), swap_s) / swap_s)
+            - 2 * np.log(np.clip(track["age"], _JUMP_GAP_S * jumps, swap_s) / swap_s)
         )
         colour = np.nan_to_num(np.linalg.norm(track["colour"] - other["colour"], axis=1))
         size = np.log(track["size"] / other["size"])
@@ -172,7 +178,9 @@ class Tracker:
         odds = np.where(broken & (unlike > 3), -np.inf, odds - broken * unlike)
         needed = np.log(np.where(persons[rows], _ODDS_PERSON, _ODDS_OTHER))
         lead = _lead(np.where(near, logs, -np.inf), rows, columns, tracks, fit.at, seen, apart / 2)
-        sure = (odds > needed) & (lead > np.minimum(needed, math.log(_ODDS_RIVAL)))
+        sure = (odds > needed + jumps * math.log(_ODDS_JUMP)) & (
+            lead > np.minimum(needed, math.log(_ODDS_RIVAL))
+        )
         return rows, columns, sure & fit.trusted
 
 
