@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 PLANE = Proj(proj="aeqd", lat_0=-33.9, lon_0=-71.7, ellps="WGS84")
-FOV_DEG = 70.0
+FOV_DEG, PITCHES_DEG = 70.0, (-90, -60, -45, -30)
 TICK_S = 0.05
 SENSORS = np.array([2.0, 2.0, 1.5, 3.0, 1.0, 1.0])
 """The standard deviations of north, east, height, yaw, pitch and roll: a survey's defaults."""
@@ -68,7 +68,7 @@ class SimulatedFlight:
 
     def __post_init__(self) -> None:
         rng = np.random.default_rng(self.seed)
-        self.pitch_deg = self.pitch_deg or float(rng.choice([-90, -90, -60, -45, -30]))
+        self.pitch_deg = self.pitch_deg or float(rng.choice([-90, *PITCHES_DEG]))
         self.fps = self.fps or int(rng.choice([2, 2, 5, 10]))
         self.record_s = float(rng.choice([0.1, 0.2, 1.0]))
         self.rippled = bool(rng.random() < 0.7)  # or else the water shows no motion at all

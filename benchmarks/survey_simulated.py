@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from benchmarks.simulated_files import true_detector, write_flight
-from benchmarks.simulator import PLANE, SimulatedFlight
+from benchmarks.simulator import PITCHES_DEG, PLANE, SimulatedFlight
 from maritime_detr.core.tables import as_markdown
 from maritime_detr.survey import Flight, Setup, read_survey, survey
 
@@ -63,6 +63,8 @@ def score(flight: SimulatedFlight, folder: Path) -> tuple[Counter[str], list[flo
             counts.update(links=1, links_right=each == set(things[other].values()))
     seen = set().union(*groups.values())
     counts.update(people=len(seen), people_held=len(seen & held), groups=len(groups))
+    counts[f"at {flight.pitch_deg:g}"] = counts["sightings"]
+    counts[f"held at {flight.pitch_deg:g}"] = counts["sightings_held"]
     return counts, radii
 
 
@@ -87,6 +89,11 @@ def table(results: list[tuple[Counter[str], list[float]]]) -> str:
         ["People with a waypoint whose radius holds them", f"{n['people_held']} of {n['people']}"],
         ["Waypoints whose radius holds", n["contacts_held"] / n["placed"]],
         ["Sightings whose radius holds", n["sightings_held"] / n["sightings"]],
+        *(
+            [f"The same, at a pitch of {pitch}°", n[f"held at {pitch}"] / n[f"at {pitch}"]]
+            for pitch in PITCHES_DEG
+            if n[f"at {pitch}"]
+        ),
         ["Median radius (m)", median(radius for _, radii in results for radius in radii)],
         ["Flights whose sound telemetry was doubted", n["warned"]],
     ]
@@ -97,7 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--flights", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--pitch", type=float, help="default: from -90 to -30")
+    parser.add_argument("--pitch", type=int, choices=PITCHES_DEG, help="default: from -90 to -30")
     parser.add_argument("--noise", type=float, default=1, help="as a share of the default errors")
     parser.add_argument("--fps", type=int, default=0, help="default: from 2 to 10")
     args = parser.parse_args()

@@ -64,6 +64,7 @@ def test_the_radius_holds_94_to_99_of_100_true_positions(pitch):
         if np.isfinite(pixels := pixels_of([swimmer], 0, 0, height, yaw, pitch)).all():
             (position,) = placed(Timeline(records).at(0, 0.3), pixels)
             inside += [miss_m(position, swimmer) <= position.error_m] if position.error_m else []
+    print(f"{np.mean(inside):.1%} at {pitch}°")
     assert 0.94 <= np.mean(inside) <= 0.99
 
 
