@@ -97,12 +97,11 @@ def test_one_who_surfaces_near_one_who_went_under_is_another(apart_m, gap_s, oth
 
 
 def test_two_who_surface_as_two_go_under_do_not_pass_for_a_jolt_of_the_camera():
-    first, second = [(-1, -6), (-4.6, -6)], [(2.5, -6.3), (-1, -6.2)]
-    frames = pass_over(first[1:], STILL, 0, 1) + pass_over(first, STILL[:1], 4, 1)
-    groups = fly(frames + pass_over(second, STILL[:1], 5, 1))
-    assert (
-        max(each.sightings for members in groups for each in members if each.latest.look == 5) <= 2
-    )
+    west, middle, east = (-4.6, -6.1), (-1.1, -5.9), (1.6, -6.4)
+    scenes = [middle, east, west], [west], [middle, west], [middle, east]
+    groups = fly([pass_over(people, STILL[:1], second)[0] for second, people in enumerate(scenes)])
+    contacts = [contact for members in groups for contact in members]
+    assert all(abs(offset_between(c.first.position, c.latest.position)) < 0.1 for c in contacts)
 
 
 def test_a_box_that_jumps_between_two_frames_of_an_oblique_video_is_another_person():
