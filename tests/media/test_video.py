@@ -47,7 +47,7 @@ def test_an_intact_video_is_read_whole_and_in_silence(tmp_path, capfd, name, cod
     path = film(tmp_path / name, 25, codec, audio_s=audio_s)
     capfd.readouterr()
     got = read(path)
-    assert got.events == [*got.frames, Finished(got.frames[0].source, True)]
+    assert got.events == [*got.frames, Finished(got.frames[0].source)]
     assert got.numbers == [number_in(frame.image) for frame in got.frames] == list(range(25))
     assert got.times == pytest.approx(np.arange(25) / 10, abs=1e-3)
     assert not any(frame.damaged or frame.spliced for frame in got.frames)
