@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("photo", type=Path, help="of about 3840x2160")
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--video", type=Path, help="where to keep the video, to use it again")
+    parser.add_argument("--score-thr", default="0.25")
     args = parser.parse_args()
     count, process, detect = round(args.minutes * 60 * FPS), psutil.Process(), Detector.__call__
     marks, memory, writing_s = np.zeros((count, 2)), [], [0.0]
@@ -72,6 +73,7 @@ def main() -> None:
         if not video.exists():
             write_circling(args.photo, video, args.minutes * 60)
         options = "--out", out, "--fov", 90, "--takeoff-height", 0, "--max-frames", count
+        options += ("--score-thr", args.score_thr)
         with (
             mock.patch.object(Detector, "__call__", timed),
             contextlib.redirect_stdout(io.StringIO()),

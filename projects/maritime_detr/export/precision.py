@@ -82,10 +82,8 @@ def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -
     logging.disable(logging.WARNING)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            # As a file, since ONNX Runtime 1.20 loses the weights of a model that it is handed.
-            onnx.save(model, full := Path(scratch, "fp32.onnx"))
             quantization.quantize_static(
-                full,
+                model,
                 out := Path(scratch, "int8.onnx"),
                 SimpleNamespace(get_next=lambda: next(feeds, None)),
                 op_types_to_quantize=["Conv"],
