@@ -11,6 +11,7 @@ def _child(parent: Registry, package: str) -> Registry:
 
 
 MODELS = _child(root.MODELS, "models")
+WEIGHT_INITIALIZERS = _child(root.WEIGHT_INITIALIZERS, "models")
 DATASETS = _child(root.DATASETS, "datasets")
 TRANSFORMS = _child(root.TRANSFORMS, "datasets")
 METRICS = _child(root.METRICS, "training")

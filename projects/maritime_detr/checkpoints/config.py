@@ -12,7 +12,7 @@ from mmengine.config import Config
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
-from ..core.configs import find_config
+from ..core.configs import config_path, find_config
 from ..core.errors import InputError, first_line, some_of
 from ..inference.pipeline import search_overrides
 from ..labels.check import nothing_to_learn, refuse_fatal
@@ -128,6 +128,17 @@ def _set_data_roots(cfg: Config, roots: Sequence[str]) -> None:
         dataset["data_root"] = root
 
 
+def _apply_recipe(cfg: Config, name: str) -> None:
+    """Lays a schedule over the config. A detector with another head keeps its own losses."""
+    if searches(cfg):
+        raise InputError(f"--recipe {name} is for whole frames; a fullres_* config has its own")
+    _datasets_for(cfg, f"--recipe {name}")
+    recipe = Config.fromfile(config_path(f"_base_/schedules/{name}"))[name]
+    if (cfg.model.get("bbox_head") or {}).get("type") != "maritime_detr.RTDETRHead":
+        del recipe.model["bbox_head"], recipe.model["train_cfg"]
+    cfg.merge_from_dict(recipe)
+
+
 def test_pipeline(cfg: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The steps that take a decoded image to the model."""
     loader = cfg.get("test_dataloader") or cfg.get("val_dataloader")
@@ -151,6 +162,7 @@ def load_config(
     search: str | None = None,
     class_map: ClassMap | None = None,
     negatives: Sequence[Root] = (),
+    recipe: str | None = None,
 ) -> Config:
     """Reads a config file, or a shipped config by its name.
 
@@ -162,12 +174,15 @@ def load_config(
         search: "full" or "sparse", for scoring a full-resolution model.
         class_map: Instead of the config's, for every split.
         negatives: Folders of pictures with nothing to find, instead of the config's.
+        recipe: "fast" lays that schedule over the config, before the `options`.
     """
     path = find_config(name)
     if Path(path).suffix not in (".py", ".json", ".yaml", ".yml"):
         raise InputError(f"{path} is not a config; give a .py file or a shipped config's name")
     with config_errors(path):
         cfg = Config.fromfile(path)
+        if recipe:
+            _apply_recipe(cfg, recipe)
         known = {*cfg, *inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
         if unknown := [key for key in options or {} if key.split(".")[0] not in known]:
             raise InputError(

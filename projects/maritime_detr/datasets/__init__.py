@@ -4,6 +4,7 @@ from .augment import RandomHSVGain, RandomScaleShift
 from .crop_dataset import CropDataset
 from .dataset import DroneDataset
 from .pack import PackFrame
+from .paste import PasteObjects
 from .stretch import LoadStretched, Stretch
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "DroneDataset",
     "LoadStretched",
     "PackFrame",
+    "PasteObjects",
     "RandomHSVGain",
     "RandomScaleShift",
     "Stretch",

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mmdet.datasets import BaseDetDataset
@@ -18,6 +18,7 @@ from ..labels.layouts import Root
 from ..labels.records import ImageRecord
 from ..labels.sources import as_list, read_sources, split_name
 from ..registry import DATASETS
+from .paste import PasteObjects
 
 
 def _data_info(record: ImageRecord) -> dict[str, Any]:
@@ -54,6 +55,7 @@ class DroneDataset(BaseDetDataset):
         split: "train", "val" or "test", or a list of them.
         layout: "auto", or a key of `labels.layouts.LAYOUTS`, or one of these for each root.
         drop_empty: Leaves out a data set's images without objects, as MSO-DETR does with AFO.
+        paste: Arguments of a `PasteObjects` that goes before the pipeline's last step, or None.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class DroneDataset(BaseDetDataset):
         class_map: ClassMap | None = None,
         ignore: Ignore | None = None,
         negatives: Root | Sequence[Root] | None = (),
+        paste: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         self.roots, self.split, self.layout = as_list(data_root), split, layout
@@ -73,6 +76,8 @@ class DroneDataset(BaseDetDataset):
         self.drop_empty = drop_empty
         # DetInferencer wants that name in the config, but every image must be decoded alike.
         steps = [_load if step == {"type": "LoadImageFromFile"} else step for step in pipeline]
+        if paste is not None:
+            steps.insert(-1, PasteObjects(**paste))
         super().__init__(data_root=str(next(iter(self.roots), "")), pipeline=steps, **kwargs)
 
     @collector_paused()

@@ -5,6 +5,7 @@ from .backbones.resnet import ResNetD
 from .backbones.starnet import StarNet
 from .backbones.timm import TimmBackbone
 from .heads.rtdetr_head import RTDETRHead
+from .initialise import NearIdentityInit
 from .layers.csp import ConvFusion, DilatedCSP, RepC3
 from .layers.dhsa import DHSA
 from .layers.eaa import EAA
@@ -13,7 +14,7 @@ from .layers.resample import AttentionDownsample, AttentionUpsample, ConvDownsam
 from .layers.scale_fusion import SSFF, TFE
 from .losses.focaler_giou import FocalerGIoULoss, GIoULoss
 from .losses.quality_focal import QualityFocalLoss
-from .losses.varifocal import VarifocalLoss
+from .losses.varifocal import MatchabilityLoss, VarifocalLoss
 from .necks.ccff import CCFF, CPAFPN
 from .necks.steff import STEFF
 from .scout import Scout
@@ -38,7 +39,9 @@ __all__ = [
     "EAALayer",
     "FocalerGIoULoss",
     "GIoULoss",
+    "MatchabilityLoss",
     "NanoNet",
+    "NearIdentityInit",
     "QualityFocalLoss",
     "RTDETRHead",
     "RepC3",

@@ -4,12 +4,13 @@ PyTorch's own takes neither convolutions nor the parameters that need AdamW.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..checkpoints.hardware import choose_dtype
 from ..registry import OPTIMIZERS
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -17,16 +18,37 @@ _LEAST_SIDE = 16
 _ADAMW_RMS = 0.2
 
 
+@contextmanager
+def _exact_products() -> Iterator[None]:
+    """Keeps a GPU from rounding fp32 products to TF32, whatever the program has chosen."""
+    settings = torch.backends.cuda.matmul
+    before, settings.allow_tf32 = settings.allow_tf32, False
+    try:
+        yield
+    finally:
+        settings.allow_tf32 = before
+
+
 def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:
-    """Brings every singular value of the (B, M, N) matrices near to 1."""
-    tall = matrices.shape[1] > matrices.shape[2]
-    x = matrices.mT if tall else matrices
-    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).to(choose_dtype("auto", x.device))
+    """Brings every singular value of the (B, M, N) matrices near to 1.
+
+    The iteration runs on the small Gram matrices, so a kernel takes part in two products, not ten.
+    That needs all of fp32's precision.
+    """
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT, steps).mT
     a, b, c = _NEWTON_SCHULZ
-    for _ in range(steps):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return (x.mT if tall else x).to(matrices.dtype)
+    with _exact_products(), torch.autocast(matrices.device.type, enabled=False):
+        gram = matrices @ matrices.mT
+        square = gram.diagonal(dim1=1, dim2=2).sum(1).clamp(min=1e-24)[:, None, None]
+        gram, identity = gram / square, torch.eye(gram.shape[1], device=gram.device)
+        whitening = identity * square.rsqrt()
+        for step in range(steps):
+            factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c).add_(identity, alpha=a)
+            whitening = factor @ whitening
+            if step < steps - 1:
+                gram = factor @ gram @ factor
+        return whitening @ matrices
 
 
 def _is_matrix(weight: Tensor) -> bool:
@@ -39,10 +61,15 @@ class Muon(torch.optim.AdamW):
     """Steps weight matrices along their orthogonalised momentum, and the rest by AdamW.
 
     It takes AdamW's arguments. Both kinds of step are equally large, so they share `lr`.
+
+    Args:
+        block: A matrix whose shorter side is a multiple of this is orthogonalised in strips so
+            wide, which takes a fraction of the time. None takes every matrix whole.
     """
 
-    def __init__(self, params: Any, momentum: float = 0.95, **kwargs: Any) -> None:
+    def __init__(self, params: Any, momentum: float = 0.95, block: int | None = None, **kwargs: Any) -> None:
         super().__init__(params, **kwargs)
+        self.block = block
         self.defaults["nesterov_momentum"] = momentum
         for group in self.param_groups:
             group.setdefault("nesterov_momentum", momentum)
@@ -76,6 +103,14 @@ class Muon(torch.optim.AdamW):
             alike[weight.shape].append((weight.movedim(1, -1), direction.movedim(1, -1)))
         for pairs in alike.values():
             views, stacked = [pair[0] for pair in pairs], torch.stack([pair[1] for pair in pairs])
-            steps = orthogonalise(stacked.flatten(2))
-            rate = group["lr"] * _ADAMW_RMS * max(steps.shape[1:]) ** 0.5
+            matrices = stacked.flatten(2)
+            steps = self._in_strips(matrices)
+            rate = group["lr"] * _ADAMW_RMS * max(matrices.shape[1:]) ** 0.5
             torch._foreach_add_(views, steps.reshape(stacked.shape).unbind(), alpha=-rate)
+
+    def _in_strips(self, matrices: Tensor) -> Tensor:
+        _, rows, columns = matrices.shape
+        if rows > columns:
+            return self._in_strips(matrices.mT).mT
+        height = self.block if self.block and rows % self.block == 0 else rows
+        return orthogonalise(matrices.reshape(-1, height, columns)).reshape(matrices.shape)

@@ -94,6 +94,9 @@ def add_config_options(parser: argparse.ArgumentParser, *positionals: argparse.A
     parser.add_argument(
         "--input-size", nargs=2, type=side, metavar=("H", "W"), help="instead of the config's"
     )
+    parser.add_argument(
+        "--recipe", choices=["fast"], help="train a paper's config by the fast recipe instead"
+    )
     add_scale(parser)
     add_cfg_options(parser)
 
@@ -124,6 +127,7 @@ def config_arguments(args: argparse.Namespace) -> list[object]:
         *(["--class-map", *args.class_map] if args.class_map else []),
         *(["--own-classes"] if args.own_classes else []),
         *(["--input-size", *args.input_size] if args.input_size else []),
+        *(["--recipe", args.recipe] if args.recipe else []),
         *(["--scale", args.scale] if args.scale else []),
         *(["--cfg-options", *args.cfg_options] if args.cfg_options else []),
     ]
@@ -149,6 +153,7 @@ def configured(name: str, args: argparse.Namespace) -> "Config":
         getattr(args, "search", None),
         class_map,
         getattr(args, "negatives", ()),
+        args.recipe,
     )
 
 

@@ -7,7 +7,7 @@ from mmdet.utils import ConfigType
 from torch import Tensor, nn
 
 from ..losses.overlap import overlaps
-from .geometry import GEOMETRIES, FrameGeometry
+from .geometry import l1_terms
 from .targets import UNASSIGNED, Predictions, Targets
 
 # IoU does not depend on scale, but MMDetection's losses floor areas at 1e-6, which in fractions
@@ -30,10 +30,10 @@ class SetCriterion(nn.Module):
         loss_cls: ConfigType,
         loss_bbox: ConfigType,
         loss_iou: ConfigType,
-        geometry: FrameGeometry = GEOMETRIES["frame"],
+        relative_l1: bool = False,
     ) -> None:
         super().__init__()
-        self.geometry = geometry
+        self.relative_l1 = relative_l1
         self.loss_cls = MODELS.build(loss_cls)
         self.loss_bbox = MODELS.build(loss_bbox)
         self.loss_iou = MODELS.build(loss_iou)
@@ -63,6 +63,6 @@ class SetCriterion(nn.Module):
 
     def box_losses(self, boxes: Tensor, wanted: Tensor, weights: Tensor) -> dict[str, Tensor]:
         """The two losses of (N, 4) boxes, summed with (N, 1) `weights`."""
-        l1 = self.loss_bbox(*self.geometry.l1_terms(boxes, wanted), reduction_override="none")
+        l1 = self.loss_bbox(*l1_terms(boxes, wanted, self.relative_l1), reduction_override="none")
         iou = self.loss_iou(_corners(boxes), _corners(wanted), reduction_override="none")
         return {"loss_bbox": (l1 * weights).sum(), "loss_iou": (iou * weights[:, 0]).sum()}

@@ -10,6 +10,7 @@ from .geometry import cell_size, make_anchors
 from .targets import Targets
 
 _SPREAD = 1 / 6
+_LEAST_CELLS = 2.0
 
 
 class DenseTargets(NamedTuple):
@@ -23,17 +24,28 @@ class DenseTargets(NamedTuple):
     weights: Tensor
 
 
+def _own_level(sizes: Tensor, levels: Sequence[Tensor]) -> Tensor:
+    """(B, M, 1): the coarsest level on which each object is `_LEAST_CELLS` across, or the finest."""
+    cells = (sizes / cell_size(levels[0])).prod(-1).sqrt()
+    return (cells / _LEAST_CELLS).clamp(1, 2 ** (len(levels) - 1)).log2().floor()
+
+
 def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
     """(B, M, N): a Gaussian around each object's centre, scaled so that its best position has 1.
 
-    Its deviation is a sixth of the object's side, and at least half a cell of the finest level,
-    so that an object between two positions is not lost.
+    It lies on the one level that suits the object's size, or a large object would fill the
+    queries with fine positions. Its deviation is a sixth of the object's side, and at least half a
+    cell, so that an object between two positions is not lost.
     """
-    x, y = make_anchors(levels, 0.0)[:, :2].T.contiguous()
+    x, y, growth, _ = make_anchors(levels, 1.0).T.contiguous()
     centres, sizes = targets.boxes[:, :, None].split(2, -1)
-    sigma = (sizes * _SPREAD).maximum(cell_size(levels[0]) / 2)
+    own = _own_level(sizes, levels).exp2()
+    if not _LEAST_CELLS:
+        own = torch.ones_like(own); growth = torch.ones_like(growth)
+    sigma = (sizes * _SPREAD).maximum(cell_size(levels[0]) * own[..., None] / 2)
     distance = ((x - centres[..., 0]) / sigma[..., 0]).square()
     distance = distance + ((y - centres[..., 1]) / sigma[..., 1]).square()
+    distance = distance.masked_fill(growth != own, torch.inf)
     # The floor keeps the exponential out of the slow subnormal range.
     heat = (0.5 * (distance.amin(2, keepdim=True) - distance)).clamp(min=-20).exp()
     real = torch.arange(heat.shape[1], device=heat.device) < targets.counts[:, None]

@@ -31,6 +31,19 @@ def cell_size(level: Tensor) -> Tensor:
     return torch.where(torch.arange(2, device=level.device) == 0, 1 / width, 1 / height)
 
 
+def l1_terms(boxes: Tensor, wanted: Tensor, relative: bool) -> tuple[Tensor, Tensor]:
+    """Returns the two sides of the L1 distance between predicted and labelled boxes.
+
+    It is in fractions of the input or, if `relative`, of the labelled box.
+    """
+    if not relative:
+        return boxes, wanted
+    unit = wanted[..., 2:].clamp(min=_EPS)
+    shift = (boxes[..., :2] - wanted[..., :2]) / unit
+    error = torch.cat([shift, (boxes[..., 2:].clamp(min=_EPS) / unit).log()], -1)
+    return error, torch.zeros_like(error)
+
+
 class FrameGeometry:
     """RT-DETR's own. A model works only at the input size that it was trained at."""
 
@@ -61,10 +74,6 @@ class FrameGeometry:
     def attention_mask(self, boxes: Tensor, visible: Tensor | None, heads: int) -> Tensor | None:
         """The mask of the queries' self-attention."""
         return visible
-
-    def l1_terms(self, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        """The two sides of the L1 distance between predicted and labelled boxes."""
-        return boxes, wanted
 
 
 class LocalGeometry(FrameGeometry):
@@ -103,12 +112,6 @@ class LocalGeometry(FrameGeometry):
         bias = (across.square() + down.square()) * falloff[:, None, None]
         bias = bias.clamp(min=-30)  # keeps the softmax out of the slow subnormal range
         return bias if visible is None else bias.masked_fill(~visible, -torch.inf)
-
-    def l1_terms(self, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        unit = wanted[..., 2:].clamp(min=_EPS)
-        shift = (boxes[..., :2] - wanted[..., :2]) / unit
-        error = torch.cat([shift, (boxes[..., 2:].clamp(min=_EPS) / unit).log()], -1)
-        return error, torch.zeros_like(error)
 
 
 GEOMETRIES = {"frame": FrameGeometry(), "local": LocalGeometry()}

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from ..losses.overlap import overlaps
-from .geometry import GEOMETRIES, FrameGeometry
+from .geometry import l1_terms
 from .targets import UNASSIGNED, Predictions, Targets
 
 _WORST_COST = 1e6
@@ -25,7 +25,7 @@ class HungarianMatcher:
     giou_weight: float = 2.0
     alpha: float = 0.25
     gamma: float = 2.0
-    geometry: FrameGeometry = GEOMETRIES["frame"]
+    relative_l1: bool = False
 
     @torch.no_grad()
     def cost(self, predictions: Predictions, targets: Targets) -> Tensor:
@@ -37,7 +37,7 @@ class HungarianMatcher:
         labels = targets.labels.clamp(max=logits.shape[-1] - 1)[None, :, :, None]
         focal = (as_object - as_background).transpose(2, 3).take_along_dim(labels, 2)
         wanted, boxes = targets.boxes[:, :, None], boxes[:, :, None]
-        l1 = torch.sub(*self.geometry.l1_terms(boxes, wanted)).abs().sum(-1)
+        l1 = torch.sub(*l1_terms(boxes, wanted, self.relative_l1)).abs().sum(-1)
         _, giou = overlaps(bbox_cxcywh_to_xyxy(wanted), bbox_cxcywh_to_xyxy(boxes))
         cost = self.cls_weight * focal + self.l1_weight * l1 - self.giou_weight * giou
         # A diverged step must still get a loss, so that the optimiser can see it and skip it.

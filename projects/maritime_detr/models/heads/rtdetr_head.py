@@ -20,7 +20,7 @@ from .denoising import Denoising, NoisyQueries
 from .dense import DenseTargets, dense_targets
 from .geometry import GEOMETRIES
 from .matcher import HungarianMatcher
-from .selection import DenseBoxSelection, DenseSelection, Proposals, QuerySelection
+from .selection import DenseBoxSelection, DenseSelection, DistinctSelection, Proposals, QuerySelection
 from .targets import Predictions, Targets
 
 _VARIFOCAL = {"type": "maritime_detr.VarifocalLoss"}
@@ -94,6 +94,8 @@ class RTDETRHead(BaseModule):
         cells_per_query: int = 1,
         distinct_queries: bool = False,
         dense_box_weight: float = 0.0,
+        relative_l1: bool | None = None,
+        match_proposals: bool | None = None,
     ) -> None:
         super().__init__(init_cfg)
         if geometry not in GEOMETRIES:
@@ -113,7 +115,7 @@ class RTDETRHead(BaseModule):
         sizes = embed_dims, num_classes, num_queries, anchor_size, self.geometry, cells_per_query
         self.selection: QuerySelection
         if dense_box_weight > 0:
-            self.selection = DenseBoxSelection(*sizes, distinct=distinct_queries)
+            self.selection = (DistinctSelection if distinct_queries else DenseBoxSelection)(*sizes)
         else:
             self.selection = (QuerySelection if loss_dense is None else DenseSelection)(*sizes)
         self.decoder = Decoder(
@@ -122,10 +124,12 @@ class RTDETRHead(BaseModule):
         self.denoising = (
             None if denoising is None else Denoising(num_classes, embed_dims, **denoising)
         )
+        relative_l1 = geometry == "local" if relative_l1 is None else relative_l1
+        self.match_proposals = not dense_box_weight if match_proposals is None else match_proposals
         self.matcher = HungarianMatcher(
-            **(train_cfg or {}).get("matcher", {}), geometry=self.geometry
+            **(train_cfg or {}).get("matcher", {}), relative_l1=relative_l1
         )
-        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, self.geometry)
+        self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, relative_l1)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
@@ -195,7 +199,7 @@ class RTDETRHead(BaseModule):
             dense = proposals, dense_targets(targets, levels, self.num_classes)
         logits, boxes = self.decoder(content, boxes, memory, visible, every_layer=True)
         ordinary = Predictions(logits[:, :, -count:], boxes[:, :, -count:])
-        if not self.dense_box_weight:
+        if self.match_proposals:
             ordinary = Predictions(
                 torch.cat([proposals.logits[None], ordinary.logits]),
                 torch.cat([proposals.boxes[None], ordinary.boxes]),

@@ -198,31 +198,36 @@ class DenseSelection(QuerySelection):
 
 
 class DenseBoxSelection(QuerySelection):
-    """A selection that predicts scores and a box at every position, all of them supervised.
-
-    Args:
-        distinct: Passes over positions that repeat a better neighbour's box.
-    """
-
-    def __init__(self, *args: Any, distinct: bool = False, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.distinct = distinct
-
-    def absorb(self, projections: Sequence[Affine]) -> None:
-        """Needs no scorers, since the boxes take every position's features."""
-        self._absorb_into_embeds(projections)
+    """A selection that, in training alone, predicts scores and a box at every position."""
 
     def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:
+        return self._densely(levels) if self.training else super().forward(levels, maps)
+
+    def _densely(self, levels: Sequence[Tensor]) -> Proposals:
         levels = self.geometry.proposing(levels)
         anchors, valid = self.geometry.anchors(levels, self.anchor_size)
         features = self._features(levels)
         dense_logits = self._class_logits(features, valid)
         deltas = torch.cat([self.predictor.deltas(each, exact=False) for each in features], 1)
         dense_boxes = self.geometry.propose(anchors, deltas)
-        ranking = dense_logits.detach().amax(-1)
-        if self.distinct:
-            ranking = ranking - _DEMOTION * repeats(ranking, dense_boxes, levels[0].shape[1:3])
-        chosen = self._best(ranking)
+        chosen = self._best(self._ranking(dense_logits.detach().amax(-1), dense_boxes, levels))
         content = self._blanked(_take(features, chosen), chosen, valid)
         boxes = _take([dense_boxes], chosen)
         return Proposals(content, self.predictor.logits(content), boxes, dense_logits, dense_boxes)
+
+    def _ranking(self, scores: Tensor, boxes: Tensor, levels: Sequence[Tensor]) -> Tensor:
+        return scores
+
+
+class DistinctSelection(DenseBoxSelection):
+    """A selection that passes over the positions that repeat a better neighbour's box."""
+
+    def absorb(self, projections: Sequence[Affine]) -> None:
+        """Needs no scorers, since the boxes take every position's features."""
+        self._absorb_into_embeds(projections)
+
+    def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:
+        return self._densely(levels)
+
+    def _ranking(self, scores: Tensor, boxes: Tensor, levels: Sequence[Tensor]) -> Tensor:
+        return scores - _DEMOTION * repeats(scores, boxes, levels[0].shape[1:3])

@@ -1,4 +1,6 @@
-"""The varifocal loss as RT-DETR uses it."""
+"""The varifocal loss as RT-DETR uses it, and its successor in DEIM."""
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -40,7 +42,27 @@ class VarifocalLoss(nn.Module):
     ) -> Tensor:
         """`pred` holds logits and `target` IoUs, both (..., classes)."""
         background = self.alpha * pred.detach().sigmoid() ** self.gamma
-        focus = torch.where(target > 0 if positive is None else positive, target, background)
+        positive = target > 0 if positive is None else positive
+        target, foreground = self._positives(target)
+        focus = torch.where(positive, foreground, background)
         loss = F.binary_cross_entropy_with_logits(pred, target, focus, reduction="none")
         reduction = reduction_override or self.reduction
         return self.loss_weight * weight_reduce_loss(loss, weight, reduction, avg_factor)
+
+    def _positives(self, iou: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the target and the weight of a match."""
+        return iou, iou
+
+
+@MODELS.register_module()
+class MatchabilityLoss(VarifocalLoss):
+    """DEIM's matchability-aware loss (Huang et al., 2024, equation 4).
+
+    A match is drawn to IoU^gamma with full weight, so that poor matches teach too.
+    """
+
+    def __init__(self, alpha: float = 1.0, gamma: float = 1.5, **kwargs: Any) -> None:
+        super().__init__(alpha, gamma, **kwargs)
+
+    def _positives(self, iou: Tensor) -> tuple[Tensor, Tensor]:
+        return iou**self.gamma, torch.ones_like(iou)

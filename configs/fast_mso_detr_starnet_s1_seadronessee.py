@@ -1,0 +1,3 @@
+_base_ = ["mso_detr_starnet_s1_seadronessee.py", "_base_/schedules/fast.py"]
+
+globals().update(_base_.pop("fast"))

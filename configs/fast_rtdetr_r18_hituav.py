@@ -1,0 +1,3 @@
+_base_ = ["rtdetr_r18_hituav.py", "_base_/schedules/fast.py"]
+
+globals().update(_base_.pop("fast"))
