@@ -47,6 +47,7 @@ test_dataloader = dict(batch_size=16, dataset=dict(_dataset, pipeline=_test_pipe
 
 # 12 epochs of 250 steps: a short warm-up, and a linear decay over the second half.
 train_cfg = dict(max_epochs=12, val_interval=2)
+auto_scale_lr = dict(base_batch_size=8)
 optim_wrapper = dict(optimizer=dict(lr=1.5e-3))
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.01, by_epoch=False, end=100),

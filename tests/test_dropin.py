@@ -8,7 +8,7 @@ from mmdet.registry import MODELS
 from mmengine.hub import get_config
 
 from maritime_detr import Detector, config_path
-from maritime_detr.checkpoints.config import load_config
+from maritime_detr.checkpoints.config import load_config, nested_dicts
 from maritime_detr.core.images import read_image
 from maritime_detr.training.test import test as score
 from maritime_detr.training.train import train
@@ -36,10 +36,13 @@ def test_hosts_train_score_and_detect(name, scenes, tmp_path):
         "test_dataloader.dataset.indices": 2,
     }
     cfg = load_config(name, scenes, size, options, own_classes=True)
+    for node in nested_dicts(cfg.model.test_cfg):  # or a young model would report nothing
+        node.update({"score_thr": 0} if "score_thr" in node else {})
     train(cfg, tmp_path)
     assert score(cfg, tmp_path / "best.pth")["images"] == 2
     found = Detector(tmp_path / "best.pth", 0)(scenes / "images/val/synthetic_0000.jpg")
-    assert found.class_names == ("swimmer", "boat") and (found.xyxy <= [256, 192] * 2).all()
+    assert found.class_names == ("swimmer", "boat") and len(found) >= 10
+    assert (found.xyxy <= [256, 192] * 2).all() and found.xyxy[:, 2].max() > 128
 
 
 @pytest.mark.parametrize(
@@ -98,24 +101,3 @@ def test_the_official_recipe_trains(scenes, tmp_path):
     groups = train(cfg, tmp_path).optim_wrapper.optimizer.param_groups
     sizes = {(round(g["lr"], 6), g["weight_decay"]): len(g["params"]) for g in groups}
     assert (sizes[1e-5, 1e-4], sizes[1e-5, 0], len(sizes)) == (23, 46, 4)
-
-
-def test_a_stock_config_trains_with_its_own_data_set_and_metric(scenes, tmp_path):
-    (tmp_path / "stock.py").write_text("""
-_base_ = "mmdet::retinanet/retinanet_r18_fpn_1x_coco.py"
-model = dict(
-    backbone=dict(init_cfg=None), bbox_head=dict(num_classes=2), test_cfg=dict(score_thr=0))
-def loader(split, pipeline):
-    next(step for step in pipeline if step["type"] == "Resize")["scale"] = (128, 96)
-    return dict(num_workers=0, dataset=dict(
-        ann_file=f"annotations/instances_{split}.json", data_prefix=dict(img=f"images/{split}"),
-        metainfo=dict(classes=("swimmer", "boat")), pipeline=pipeline))
-train_dataloader = loader("train", _base_.train_pipeline)
-val_dataloader = loader("val", _base_.test_pipeline)
-val_evaluator = dict(ann_file="data/coco/annotations/instances_val.json")
-""")
-    train(
-        load_config(tmp_path / "stock.py", scenes, options={"train_cfg.max_epochs": 1}),
-        tmp_path / "run",
-    )
-    assert len(Detector(tmp_path / "run/best.pth", 0)(np.zeros((60, 90), np.uint8))) > 0

@@ -17,7 +17,6 @@ from packaging.utils import canonicalize_name
 
 from benchmarks.simulated_files import write_video
 from maritime_detr import Detections, Detector, InputError
-from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.core.images import read_image
 from maritime_detr.export import export as exporting
@@ -29,13 +28,9 @@ from maritime_detr.inference.export_file import Export
 from maritime_detr.labels.layouts import read_split
 from maritime_detr.models.fold import streamline
 from maritime_detr.models.networks import WindowNetwork
-from tests.tiny import build_model, enliven, make_record, run_python
+from tests.tiny import build_model, enliven, make_record, run, run_python
 
 REQUIREMENTS = Path(__file__).parents[1] / "requirements-onboard.txt"
-
-
-def run(*arguments):
-    return main([str(each) for each in arguments])
 
 
 @pytest.fixture(scope="module")
@@ -95,8 +90,12 @@ def test_mso_detrs_graph_takes_any_window():
     for engine in ENGINES:
         network = load_network(graph, engine, "cpu", "fp32", False, (32, 32))
         for rgb, (boxes, scores) in zip(windows, wanted, strict=True):
-            assert np.median(np.abs(network(rgb)[0] - boxes)) < 0.05
-            assert np.median(np.abs(network(rgb)[1] - scores)) < 1e-3
+            # Queries of nearly equal scores may change places.
+            own_boxes, own_scores = network(rgb)
+            gaps = np.abs(own_boxes[:, :, None] - boxes[:, None]).max(3)
+            assert gaps.min(2).max() < 0.05 and gaps.min(1).max() < 0.05
+            paired = np.take_along_axis(scores, gaps.argmin(2)[..., None], 1)
+            assert np.abs(own_scores - paired).max() < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,31 @@ def run_python(*arguments, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
     return done.stdout
+
+
+def run(*arguments):
+    """Runs a command in this process, and returns its exit status."""
+    from maritime_detr.cli import main
+
+    return main([str(each) for each in arguments])
+
+
+def write_stock_config(folder):
+    """Writes MMDetection's RetinaNet, narrowed, on its own data set class and metric."""
+    (folder / "stock.py").write_text("""
+_base_ = "mmdet::retinanet/retinanet_r18_fpn_1x_coco.py"
+model = dict(
+    backbone=dict(init_cfg=None, base_channels=8, frozen_stages=-1, norm_eval=False),
+    neck=dict(in_channels=[8, 16, 32, 64], out_channels=8),
+    bbox_head=dict(num_classes=2, in_channels=8, feat_channels=8, stacked_convs=1),
+    test_cfg=dict(score_thr=0, nms_pre=20))
+def loader(split, pipeline):
+    next(step for step in pipeline if step["type"] == "Resize")["scale"] = (128, 96)
+    return dict(num_workers=0, dataset=dict(
+        ann_file=f"annotations/instances_{split}.json", data_prefix=dict(img=f"images/{split}"),
+        metainfo=dict(classes=("swimmer", "boat")), pipeline=pipeline))
+train_dataloader = loader("train", _base_.train_pipeline)
+val_dataloader = loader("val", _base_.test_pipeline)
+val_evaluator = dict(ann_file="data/coco/annotations/instances_val.json")
+""")
+    return folder / "stock.py"

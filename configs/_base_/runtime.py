@@ -6,7 +6,9 @@ default_hooks = dict(
     logger=dict(type="maritime_detr.ProgressHook"),
     param_scheduler=dict(type="maritime_detr.ParamSchedulerHook"),
     checkpoint=dict(type="maritime_detr.CheckpointHook"),
+    visualization=dict(type="DetVisualizationHook"),
 )
+auto_scale_lr = dict(enable=False, base_batch_size=4)
 channels_last = True
 cuda_graphs = True
 env_cfg = dict(dist_cfg=dict(backend="nccl"))

@@ -28,17 +28,23 @@ def test_focal_loss(device):
     assert_close(sigmoid_focal_loss(logits, labels), py_sigmoid_focal_loss(logits, one_hot))
 
 
-def test_deformable_attention_is_the_same_on_each_device(device):
-    layer = ops.MultiScaleDeformableAttention(16, 2, 1, 2, dropout=0, batch_first=True)
+def test_deformable_attention_reads_a_ramp_at_its_points(device):
+    layer = ops.MultiScaleDeformableAttention(2, 1, 1, 2, dropout=0, batch_first=True)
+    with torch.no_grad():
+        for linear in layer.value_proj, layer.output_proj:
+            linear.weight.copy_(torch.eye(2))
+        layer.sampling_offsets.bias.copy_(torch.tensor([1.0, 0, 0, -1]))  # in pixels
+        layer.attention_weights.bias.copy_(torch.tensor([3.0, 1]).log())
+    rows, columns = torch.meshgrid(torch.arange(6.0), torch.arange(8.0), indexing="ij")
     inputs = dict(
-        query=torch.randn(1, 3, 16),
-        value=torch.randn(1, 20, 16),
-        reference_points=torch.rand(1, 3, 1, 2),
-        spatial_shapes=torch.tensor([[4, 5]]),
+        query=torch.zeros(1, 1, 2),
+        value=torch.stack([columns, rows], -1).view(1, 48, 2),
+        reference_points=torch.tensor([3.5 / 8, 2.5 / 6]).view(1, 1, 1, 2),
+        spatial_shapes=torch.tensor([[6, 8]]),
         level_start_index=torch.tensor([0]),
     )
-    expected = layer(**inputs)
-    assert_close(layer.to(device)(**{k: v.to(device) for k, v in inputs.items()}).cpu(), expected)
+    read = layer.to(device)(**{key: value.to(device) for key, value in inputs.items()})
+    assert read.flatten().tolist() == pytest.approx([3 + 0.75, 2 - 0.25])
 
 
 def test_any_other_operator_is_named():

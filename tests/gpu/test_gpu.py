@@ -5,6 +5,8 @@ import copy
 import numpy as np
 import pytest
 import torch
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
 from torch.testing import assert_close
 
 from maritime_detr import Detector
@@ -15,13 +17,13 @@ from maritime_detr.checkpoints.torch_pipeline import runnable
 from maritime_detr.core.images import read_image
 from maritime_detr.experiments.training_step import training_step
 from maritime_detr.models.networks import FrameNetwork, WindowNetwork
-from maritime_detr.training.cuda_graphs import GraphedTrainStep, can_record
+from maritime_detr.training.cuda_graphs import GraphedTrainStep
 from maritime_detr.training.optim import OptimWrapper
 from maritime_detr.training.train import train
 from tests.tiny import build_model, enliven, make_samples, tiny_config
 
 pytestmark = pytest.mark.gpu
-MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18"]
+MODELS = ["rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18", "fast_mso_detr_starnet_s1"]
 FULLRES = ["fullres_nano", "fullres_mso_detr"]
 
 
@@ -55,12 +57,10 @@ def test_half_precision_learns_a_batch_with_a_sub_pixel_box(name, precision):
 def test_cuda_graphs_give_the_same_steps_as_plain_code(name, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     noiseless = {"_delete_": True, "label_noise": 0, "box_noise": 0}
-    cfg = load_config(f"{name}_seadronessee", options={"model.bbox_head.denoising": noiseless})
     plain = build_model(f"{name}_seadronessee", **{"model.bbox_head.denoising": noiseless}).cuda()
     graphed = copy.deepcopy(plain)
     wrapper = OptimWrapper(torch.optim.SGD(graphed.parameters(), lr=0), precision="fp32")
     step = GraphedTrainStep(graphed, wrapper)
-    assert cfg.cuda_graphs and can_record(graphed, wrapper)
     for counts in (5, 0), (120, 3), (0, 0), (2, 9):  # two shapes, and back to the first
         images = list(torch.randint(256, (2, 3, 160, 192)))
         batch = {"inputs": images, "data_samples": make_samples(counts, (160, 192))}
@@ -73,6 +73,25 @@ def test_cuda_graphs_give_the_same_steps_as_plain_code(name, monkeypatch):
         assert torch.cosine_similarity(*flat, 0) > 0.99
     assert len(step._steps) == 2
     assert_close(list(graphed.buffers()), list(plain.buffers()), atol=1e-3, rtol=1e-3)
+
+
+@HOOKS.register_module()
+class Silence(Hook):
+    """After the second step, freezes the backbone and switches a loss off."""
+
+    def before_train_iter(self, runner, **_):
+        if runner.iter == 2:
+            runner.model.backbone.requires_grad_(False)
+            runner.model.bbox_head.criterion.loss_iou.loss_weight = 0
+            runner.frozen = runner.model.backbone.stem[0].weight.clone()
+
+
+def test_cuda_graphs_follow_a_hook_that_changes_the_model(scenes, tmp_path):
+    runner = train(tiny_config(scenes, custom_hooks=[dict(type="Silence")]), tmp_path)
+    losses, _ = runner.message_hub.get_scalar("train/loss_iou").data
+    assert isinstance(runner.train_loop._step, GraphedTrainStep) and runner.train_loop._step._steps
+    assert (losses > 0).tolist() == [True] * 2 + [False] * 4
+    assert torch.equal(runner.frozen, runner.model.backbone.stem[0].weight)
 
 
 def test_a_loss_that_cannot_be_recorded_trains_without_graphs(scenes, tmp_path, capsys):
@@ -129,4 +148,5 @@ def test_cuda_graphs_detect_what_plain_code_does(name, precision):
     plain, replayed = (runnable(network, device, dtype, graphs) for graphs in (False, True))
     for shape in (1, 160, 192), (3, 96, 96), (1, 160, 192):
         rgb = np.random.randint(256, size=(*shape, 3), dtype=np.uint8)
-        assert np.median(np.abs(replayed(rgb)[1] - plain(rgb)[1])) < 1e-3
+        for again, once in zip(replayed(rgb), plain(rgb), strict=True):
+            assert np.abs(again - once).max() < 1e-3

@@ -246,13 +246,20 @@ def test_any_row_in_any_dialect(box, size_hw, marks, quotes, padding, kind):
     assert visdrone.parse_row(line(*box, 1, 4, 0, 0), size_hw)[:6] == (*box, 3, False)
 
 
-@given(st.text('0123456789.,; \t-e"', max_size=24))
-def test_any_line_is_a_finite_row_or_a_value_error(line):
-    try:
-        row = yolo.parse_row(line, (100, 200), 3)
-    except ValueError:
-        return
-    assert len(row) == 7 and np.isfinite(row).all() and row[4] in (0, 1, 2)
+@pytest.mark.parametrize("column", range(5))
+@pytest.mark.parametrize("cell", ["nan", "inf", "-inf", "1e999", "", "x", "0.5.5", "--1"])
+def test_a_cell_that_is_no_finite_number_is_a_value_error(cell, column):
+    cells = ["2", "0.5", "0.5", "0.2", "1e-1"]
+    assert yolo.parse_row(" ".join(cells), (100, 200), 3)[:5] == pytest.approx([80, 45, 40, 10, 2])
+    cells[column] = cell
+    with pytest.raises(ValueError, match=r"."):
+        yolo.parse_row(" ".join(cells), (100, 200), 3)
+
+
+@pytest.mark.parametrize("label", ["3", "-1", "1.5"])
+def test_a_class_that_is_not_listed_is_a_value_error(label):
+    with pytest.raises(ValueError, match="class"):
+        yolo.parse_row(f"{label} 0.5 0.5 0.2 0.1", (100, 200), 3)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from maritime_detr.models.heads.matcher import HungarianMatcher
 from maritime_detr.training import cuda_graphs
 from maritime_detr.training.optim import OptimWrapper
 from tests.tiny import build_model, make_samples
@@ -42,7 +43,12 @@ def one_thread():
 @pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize(
     "name",
-    ["demo_synthetic", "rtdetr_r18_custom", "mso_detr_starnet_s1_custom", "fullres_nano_custom"],
+    [
+        "demo_synthetic",
+        "rtdetr_r18_custom",
+        "fast_mso_detr_starnet_s1_custom",
+        "fullres_nano_custom",
+    ],
 )
 def test_the_recorded_parts_never_wait_and_give_the_plain_gradients(name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "Stream", lambda: None)
@@ -61,3 +67,27 @@ def test_the_recorded_parts_never_wait_and_give_the_plain_gradients(name, monkey
         expected = torch.autograd.grad(total, list(plain.parameters()))
         assert_close(step.gradients, list(expected), atol=1e-3, rtol=1e-3)
     assert len(step._steps) == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.backbone.requires_grad_(False),
+        lambda model: model.neck.eval(),
+        lambda model: setattr(model.bbox_head.criterion.loss_iou, "loss_weight", 0),
+        lambda model: setattr(model.bbox_head, "matcher", HungarianMatcher(cls_weight=9)),
+    ],
+)
+def test_a_changed_model_is_recorded_anew(change, monkeypatch):
+    recorded = []
+    monkeypatch.setattr(torch.cuda, "Stream", lambda: None)
+    monkeypatch.setattr(torch.cuda, "graph_pool_handle", lambda: None)
+    monkeypatch.setattr(cuda_graphs._Step, "record", lambda *a: recorded.append(rehearse(*a)))
+    model = build_model("demo_synthetic")
+    wrapper = OptimWrapper(torch.optim.SGD(model.parameters(), lr=0.01), precision="fp32")
+    step = cuda_graphs.GraphedTrainStep(model, wrapper)
+    for action in lambda model: None, lambda model: None, change:
+        action(model)
+        images = list(torch.randint(256, (2, 3, 64, 64)))
+        step({"inputs": images, "data_samples": make_samples((1, 2), (64, 64), 2)})
+    assert len(recorded) == 2

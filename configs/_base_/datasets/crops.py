@@ -2,10 +2,11 @@
 # A batch is batch_size x crops_per_frame crops.
 train_pipeline = [
     dict(type="maritime_detr.RandomHSVGain", hue=0.015, saturation=0.5, value=0.3),
-    dict(type="maritime_detr.PackFrame", meta_keys=("img_shape",)),
+    dict(type="maritime_detr.PackFrame", meta_keys=("img_path", "img_shape")),
 ]
 test_pipeline = [
     dict(type="LoadImageFromFile"),
+    dict(type="LoadAnnotations", box_type=None),
     dict(
         type="maritime_detr.PackFrame",
         meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "record"),

@@ -12,6 +12,7 @@ train_pipeline = [
 test_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="maritime_detr.Stretch", size_hw=(640, 640)),
+    dict(type="LoadAnnotations", box_type=None),
     dict(
         type="PackDetInputs",
         meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "scale_factor", "record"),

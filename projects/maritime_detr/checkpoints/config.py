@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 from mmdet.registry import MODELS
@@ -17,7 +18,7 @@ from ..core.errors import InputError, first_line, some_of
 from ..inference.pipeline import search_overrides
 from ..labels.check import nothing_to_learn, refuse_fatal
 from ..labels.class_map import ClassMap
-from ..labels.layouts import Root
+from ..labels.layouts import Named, Root
 from ..labels.records import SAME_CLASSES, LabelSet
 from ..labels.sources import as_list, read_sources, split_name
 from ..models import SearchDetector
@@ -27,8 +28,9 @@ _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 _OTHER_SETTINGS = (
     *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
     *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing", "card"),
-    "fine_tune",
+    *("fine_tune", "runner_type", "efficient_conv_bn_eval"),
 )
+_HEAD_SETTINGS = {"train_cfg": ("matcher",), "test_cfg": ("max_per_img", "multi_label")}
 _CROPS = "maritime_detr.CropDataset"
 _DATASETS = ("maritime_detr.DroneDataset", _CROPS)
 _STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
@@ -36,12 +38,18 @@ _STRETCHES = ("maritime_detr.Stretch", "maritime_detr.LoadStretched")
 
 @contextmanager
 def config_errors(source: object) -> Iterator[None]:
-    """Reports a failure to build from a config as the user's mistake, which it nearly always is."""
+    """Reports a failure to build from a config as the user's mistake, which it nearly always is.
+
+    A failed look-up in the label readers is not: they report bad files and settings themselves.
+    """
     try:
         yield
     except InputError:
         raise
     except (AssertionError, AttributeError, LookupError, NameError, SyntaxError) as error:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+        if any(name.startswith("maritime_detr.labels.") for name in modules):
+            raise
         raise InputError(f"{source}: {first_line(error).split('. Please check')[0]}") from error
     except (FileNotFoundError, ModuleNotFoundError, TypeError, ValueError) as error:
         raise InputError(f"{source}: {first_line(error)}") from error
@@ -72,7 +80,8 @@ def input_size(cfg: Config) -> tuple[int, int] | None:
     return next((tuple(node["size_hw"]) for node in nodes if node.get("type") in _STRETCHES), None)
 
 
-def _set_input_size(cfg: Config, size_hw: Sequence[int]) -> None:
+def set_input_size(cfg: Config, size_hw: Sequence[int]) -> None:
+    """Makes every pipeline stretch to this height and width."""
     stretches = [node for node in _in_loaders(cfg) if node.get("type") in _STRETCHES]
     if not stretches:
         raise InputError(
@@ -121,11 +130,36 @@ def _set_data_roots(cfg: Config, roots: Sequence[str]) -> None:
     datasets = [node for node in _in_loaders(cfg) if "data_root" in node]
     # MMDetection's own metrics hold the root as part of a path.
     for metric in nested_dicts([cfg.get("val_evaluator"), cfg.get("test_evaluator")]):
-        if datasets and metric.get("ann_file"):
-            relative = os.path.relpath(metric["ann_file"], datasets[0]["data_root"])
-            metric["ann_file"] = os.path.join(root, relative)
+        file, before = Path(metric.get("ann_file") or ""), datasets and datasets[0]["data_root"]
+        if metric.get("ann_file") and isinstance(before, str) and file.is_relative_to(before):
+            metric["ann_file"] = os.path.join(root, file.relative_to(before))
     for dataset in datasets:
         dataset["data_root"] = root
+
+
+def _refuse_idle_options(cfg: Config, options: Mapping[str, Any]) -> None:
+    """Refuses the keys that nothing reads, such as the variables that a config was built from."""
+    read = {*inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
+    for key in options:
+        if (name := key.split(".")[0]) in read:
+            continue
+        cause = f"has no setting {key}"
+        if name in cfg:
+            cause = f"has made its copies of {name} already, so changing it does nothing"
+        raise InputError(
+            f"the config {cause}; give whole keys, as in train_cfg.max_epochs=50 or "
+            "train_dataloader.batch_size=8"
+        )
+
+
+def _has_our_head(cfg: Config) -> bool:
+    return (cfg.model.get("bbox_head") or {}).get("type") == "maritime_detr.RTDETRHead"
+
+
+def _refuse_idle_head_settings(cfg: Config) -> None:
+    for part, read in _HEAD_SETTINGS.items() if _has_our_head(cfg) else ():
+        if idle := [key for key in cfg.model.get(part) or {} if key not in read]:
+            raise InputError(f"model.{part} takes {' and '.join(read)}, not {some_of(idle)}")
 
 
 def _apply_recipe(cfg: Config, name: str) -> None:
@@ -134,7 +168,7 @@ def _apply_recipe(cfg: Config, name: str) -> None:
         raise InputError(f"--recipe {name} is for whole frames; a fullres_* config has its own")
     _datasets_for(cfg, f"--recipe {name}")
     recipe = Config.fromfile(config_path(f"_base_/schedules/{name}"))[name]
-    if (cfg.model.get("bbox_head") or {}).get("type") != "maritime_detr.RTDETRHead":
+    if not _has_our_head(cfg):
         del recipe.model["bbox_head"], recipe.model["train_cfg"]
     cfg.merge_from_dict(recipe)
 
@@ -183,15 +217,11 @@ def load_config(
         cfg = Config.fromfile(path)
         if recipe:
             _apply_recipe(cfg, recipe)
-        known = {*cfg, *inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
-        if unknown := [key for key in options or {} if key.split(".")[0] not in known]:
-            raise InputError(
-                f"the config has no setting {some_of(unknown)}; give whole keys, as in "
-                "train_cfg.max_epochs=50 or train_dataloader.batch_size=8"
-            )
+        _refuse_idle_options(cfg, options or {})
         cfg.merge_from_dict(dict(options or {}))
     if "model" not in cfg:
         raise InputError(f"{path} defines no model; give a whole config, not one of its bases")
+    _refuse_idle_head_settings(cfg)
     if roots := as_list(data_root):
         _set_data_roots(cfg, [os.path.expanduser(root) for root in roots])
     for dataset in _datasets_for(cfg, "--class-map") if class_map else []:
@@ -202,7 +232,7 @@ def load_config(
     for dataset in own_datasets(cfg) if own_classes else []:
         dataset.update(layout="auto", metainfo=None, drop_empty=False)
     if size_hw is not None:
-        _set_input_size(cfg, size_hw)
+        set_input_size(cfg, size_hw)
     set_search(cfg, search, scale)
     init_default_scope(cfg.setdefault("default_scope", "mmdet"))
     return cfg
@@ -225,7 +255,10 @@ def read_labels(dataset: Mapping[str, Any], **pinning: Any) -> LabelSet:
         pinning: `classes`, `may_lack` and `advice`, as `read_sources` takes them.
     """
     settings = {key: dataset[key] for key in ("layout", "class_map", "ignore") if key in dataset}
-    labels = read_sources(dataset["data_root"], dataset["split"], **settings, **pinning)
+    named = Named.of(dataset.get("ann_file"), dataset.get("data_prefix"))
+    labels = read_sources(
+        dataset["data_root"], dataset["split"], named=named, **settings, **pinning
+    )
     refuse_fatal(labels.faults, f"the {split_name(dataset['split'])} split")
     return labels
 

@@ -1,6 +1,6 @@
-"""Reads `transformers`' RT-DETR and timm's StarNet, from a file, a folder or the Hub.
+"""Reads weights from a file, a folder or the Hub.
 
-Neither library is needed: their weights are renamed to ours.
+Those of `transformers`' RT-DETR are renamed to ours, so that library is not needed.
 """
 
 import re
@@ -81,18 +81,13 @@ def _rename_rtdetr(name: str) -> str:
     return name
 
 
-def to_our_names(state: State) -> tuple[State, list[str] | None]:
-    """Renames weights that are recognised, and says which parts they cover if not all."""
-    if any(name.startswith("model.backbone.model.embedder.") for name in state):
-        if any("n_points_scale" in name for name in state):
-            raise InputError("these are RT-DETRv2's weights; only the first version's are read")
-        return {_rename_rtdetr(name): value for name, value in state.items()}, None
-    if "stages.0.1.dwconv2.conv.weight" in state:
-        features = ("stem.", "stages.")  # and not the classifier
-        return {f"backbone.{n}": v for n, v in state.items() if n.startswith(features)}, [
-            "backbone"
-        ]
-    return state, None
+def to_our_names(state: State) -> State:
+    """Renames the weights if they are `transformers`' RT-DETR."""
+    if not any(name.startswith("model.backbone.model.embedder.") for name in state):
+        return state
+    if any("n_points_scale" in name for name in state):
+        raise InputError("these are RT-DETRv2's weights; only the first version's are read")
+    return {_rename_rtdetr(name): value for name, value in state.items()}
 
 
 def _locate(source: str) -> Path:

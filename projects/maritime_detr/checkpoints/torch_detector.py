@@ -77,7 +77,7 @@ class TorchDetector:
                 [{"type": "mmdet.LoadImageFromNDArray"}, *test_pipeline(config)]
             )
             model = MODELS.build(config.model)
-        load_exactly(model, checkpoint, f"{path} does not fit its own config")
+        load_exactly(model, checkpoint, path, "its own config")
         self.card = with_settings(stored_card(checkpoint), config, checkpoint["state_dict"])
         self.model = for_inference(model, self.device, config.channels_last, plain)
 

@@ -8,6 +8,7 @@ from typing import Any
 from torch import nn
 
 from ..core.errors import InputError, some_of
+from ..models.backbones.imagenet import fit_classifier, is_classifier
 from .class_rows import carry_rows, describe_matches, match_classes
 from .format import differing_weights
 from .huggingface import State, read_state, to_our_names
@@ -24,12 +25,19 @@ def _misfits(own: State, state: State) -> list[str]:
     return [name for name in names if not name.endswith("num_batches_tracked")]
 
 
-def load_exactly(model: nn.Module, checkpoint: dict[str, Any], complaint: str) -> None:
-    """Loads a checkpoint of this very model; otherwise raises, starting with `complaint`."""
+def load_exactly(
+    model: nn.Module, checkpoint: dict[str, Any], source: object, config: object
+) -> None:
+    """Loads a checkpoint of this very model, which `config` names, and refuses any other."""
     state = checkpoint.get("state_dict", checkpoint)
     if misfits := _misfits(model.state_dict(), state):
-        raise InputError(f"{complaint}: the weights differ at {some_of(misfits)}")
+        raise InputError(
+            f"{source} does not fit {config}: the weights differ at {some_of(misfits)}"
+        )
     model.load_state_dict(state, strict=False)
+    statistics = ((name, b) for name, b in model.named_buffers() if ".running_" in name)
+    if broken := [n for n, v in (*model.named_parameters(), *statistics) if not v.isfinite().all()]:
+        raise InputError(f"{source} has weights that are not finite, at {some_of(broken)}")
 
 
 def load_weights(
@@ -46,13 +54,16 @@ def load_weights(
 
     Args:
         source: A shipped model's name, an MMDetection checkpoint, or `transformers`' RT-DETR or
-            timm's StarNet as a file, a folder or a Hugging Face name.
+            an image classifier as a file, a folder or a Hugging Face name.
         parts: Loads only these, such as `["backbone"]`.
         classes: The model's classes, to hold against those of a checkpoint.
         people: See `match_classes`.
     """
     state, trained_on = read_state(os.fspath(source))
-    state, covered = to_our_names(state)
+    state, covered = to_our_names(state), None
+    if is_classifier(state):
+        fitted = fit_classifier(model.backbone, state, source)
+        state, covered = {f"backbone.{n}": value for n, value in fitted.items()}, ["backbone"]
     own = model.state_dict()
     if parts := [parts] if isinstance(parts, str) else parts or covered:
         prefixes = tuple(f"{part}." for part in parts)

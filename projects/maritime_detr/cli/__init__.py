@@ -29,6 +29,7 @@ _COMMANDS = {
     "gather": "make a table from finished runs",
     "benchmark": "time inference, training or loading",
     "flops": "count parameters and operations",
+    "mmdet": "run one of MMDetection's own tools on our configs",
     "demo": "train and run the nano model on synthetic sea scenes",
 }
 _NO_LIBGL = (

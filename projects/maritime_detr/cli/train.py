@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..core.errors import InputError
 from .shared import data_options, options
 
 
@@ -29,10 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--amp", action="store_true", help="mixed precision on any hardware")
     parser.add_argument(
+        "--auto-scale-lr",
+        action="store_true",
+        help="scale the learning rate by the batch of all processes, against the config's own",
+    )
+    parser.add_argument(
         "--load-from",
         metavar="WEIGHTS",
         help="start from sea, thermal or a checkpoint, or from a Hugging Face RT-DETR or timm "
-        "StarNet by name or folder",
+        "backbone by name or folder",
     )
     parser.add_argument(
         "--load-parts", nargs="+", metavar="PART", help="load only these, such as backbone"
@@ -54,6 +60,10 @@ def run(args: argparse.Namespace) -> None:
         "randomness.seed": args.seed,
     }
     cfg.merge_from_dict({key: value for key, value in given.items() if value is not None})
+    if args.auto_scale_lr:
+        if "base_batch_size" not in (cfg.get("auto_scale_lr") or {}):
+            raise InputError("--auto-scale-lr needs a config with auto_scale_lr.base_batch_size")
+        cfg.auto_scale_lr.enable = True
     resume = True if args.resume == "auto" else args.resume  # as MMDetection spells it
     precision = args.precision or ("amp" if args.amp else None)
     runner = train(cfg, args.work_dir, resume, precision, args.max_minutes, options.STARTED)

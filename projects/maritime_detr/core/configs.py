@@ -2,16 +2,36 @@
 
 import difflib
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from .errors import InputError
 
+_STOCK = "mmdet::"
+
+
+def _shipped_root() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    in_wheel = package / "configs"
+    return in_wheel if in_wheel.is_dir() else package.parents[1] / "configs"
+
+
+def is_shipped(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is one of our own configs."""
+    return Path(path).resolve().is_relative_to(_shipped_root())
+
+
+def mmdet_files() -> Path:
+    """Returns the folder in which the installed MMDetection keeps its `configs` and `tools`."""
+    spec = find_spec("mmdet")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("MMDetection is not installed", name="mmdet")
+    return Path(spec.origin).with_name(".mim")
+
 
 def config_path(name: str | os.PathLike[str]) -> str:
     """The path of a shipped config, such as `rtdetr_r18_seadronessee` or `_base_/runtime`."""
-    package = Path(__file__).resolve().parents[1]
-    in_wheel = package / "configs"
-    root = in_wheel if in_wheel.is_dir() else package.parents[1] / "configs"
+    root = _shipped_root()
     shipped = {path.relative_to(root).as_posix()[:-3]: path for path in root.rglob("*.py")}
     shipped |= {path.stem: path for key, path in shipped.items() if not key.startswith("_base_")}
     key = Path(name).as_posix().removeprefix("configs/").removesuffix(".py")
@@ -23,5 +43,11 @@ def config_path(name: str | os.PathLike[str]) -> str:
 
 
 def find_config(name: str | os.PathLike[str]) -> str:
-    """The file of that name or, if there is none, the shipped config."""
-    return os.fspath(name) if os.path.isfile(name) else config_path(name)
+    """The file of that name, or else the shipped config, or after `mmdet::` MMDetection's."""
+    name = os.fspath(name)
+    if not name.startswith(_STOCK):
+        return name if os.path.isfile(name) else config_path(name)
+    root = mmdet_files() / "configs"
+    if not (path := root / f"{name.removeprefix(_STOCK).removesuffix('.py')}.py").is_file():
+        raise InputError(f"no config named {name}; MMDetection's are in {root}")
+    return str(path)

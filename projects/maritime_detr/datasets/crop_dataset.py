@@ -27,6 +27,13 @@ _MOST_ALARMS = 8
 _MINED, _ON_NEGATIVE, _ANYWHERE, _ON_OBJECT = range(4)
 
 
+class Crops(list[dict[str, Any]]):
+    """An item's crops. To a key it answers as the first, for tools that expect one sample."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return self[0][key] if isinstance(key, str) else super().__getitem__(key)
+
+
 @FUNCTIONS.register_module()
 def collate_crops(items: Sequence[Sequence[dict[str, Any]]]) -> Any:
     """One batch of all the crops that a `CropDataset`'s items hold.
@@ -118,6 +125,7 @@ class CropDataset(DroneDataset):
             return
         super().full_init()
         records = [self.get_data_info(index)["record"] for index in range(len(self))]
+        self._paths = np.array([str(record.path) for record in records])
         self._is_negative = np.array([record.negative for record in records], bool)
         self._has_objects = np.array([not record.is_empty for record in records], bool)
         self._is_thermal = np.zeros(len(records), bool)
@@ -150,14 +158,15 @@ class CropDataset(DroneDataset):
         index = self._pool.draw(self._is_negative)
         return None if index is None else self._pool[index]
 
-    def __getitem__(self, index: int) -> list[dict[str, Any]]:
+    def __getitem__(self, index: int) -> Crops:
         self.full_init()
         if index not in self._pool:
             self._pool.add(index, self.load_frame(index))
             self._is_thermal[index] = imagery_of(self._pool[index].image) == "thermal"
         crops = (self._crop(index) for _ in range(self.crops_per_frame))
-        packed = [self.pipeline(_as_results(crop)) for crop in crops]
-        return [each for each in packed if each is not None]
+        source = {"img_path": self._paths[index]}
+        packed = [self.pipeline(_as_results(crop) | source) for crop in crops]
+        return Crops(each for each in packed if each is not None)
 
     def _crop(self, newest: int) -> Scene:
         """Cuts one kind of crop, or the next kind if no recent frame has what that needs."""

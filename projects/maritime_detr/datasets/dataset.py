@@ -9,16 +9,18 @@ from mmdet.datasets import BaseDetDataset
 from mmengine.logging import print_log
 
 from ..core.boxes import clip, xywh_to_xyxy
-from ..core.errors import InputError
+from ..core.errors import InputError, some_of
 from ..core.images import read_image
 from ..core.memory import collector_paused
 from ..labels.check import find_faults, refuse_fatal, summarise
 from ..labels.class_map import ClassMap, Ignore
-from ..labels.layouts import Root
+from ..labels.layouts import Named, Root
 from ..labels.records import ImageRecord
 from ..labels.sources import as_list, read_sources, split_name
 from ..registry import DATASETS
 from .paste import PasteObjects
+
+_UNUSED = ("backend_args", "proposal_file", "seg_map_suffix", "return_classes", "caption_prompt")
 
 
 def _data_info(record: ImageRecord) -> dict[str, Any]:
@@ -56,6 +58,8 @@ class DroneDataset(BaseDetDataset):
         layout: "auto", or a key of `labels.layouts.LAYOUTS`, or one of these for each root.
         drop_empty: Leaves out a data set's images without objects, as MSO-DETR does with AFO.
         paste: Arguments of a `PasteObjects` that goes before the pipeline's last step, or None.
+        ann_file: A COCO file to read in place of the split's labels, relative to `data_root`.
+        data_prefix: `dict(img=FOLDER)`, where the images of COCO labels are, likewise.
     """
 
     def __init__(
@@ -69,8 +73,17 @@ class DroneDataset(BaseDetDataset):
         ignore: Ignore | None = None,
         negatives: Root | Sequence[Root] | None = (),
         paste: Mapping[str, Any] | None = None,
+        ann_file: Root | None = None,
+        data_prefix: Mapping[str, Root] | None = None,
         **kwargs: Any,
     ) -> None:
+        if unused := [key for key in _UNUSED if kwargs.get(key)]:
+            raise InputError(f"{type(self).__name__} has no use for {some_of(unused)}")
+        if unused := (kwargs.get("filter_cfg") or {}).keys() - {"filter_empty_gt", "min_size"}:
+            raise InputError(
+                f"filter_cfg takes filter_empty_gt and min_size, not {some_of(unused)}"
+            )
+        self.named = Named.of(ann_file, data_prefix)
         self.roots, self.split, self.layout = as_list(data_root), split, layout
         self.class_map, self.ignore, self.negatives = class_map, ignore, negatives
         self.drop_empty = drop_empty
@@ -90,6 +103,7 @@ class DroneDataset(BaseDetDataset):
             self.class_map,
             self.ignore,
             () if self.test_mode else self.negatives,
+            named=self.named,
             may_lack=self.test_mode,
         )
         split, faults = f"{split_name(self.split)} split", find_faults(labels)
@@ -101,11 +115,14 @@ class DroneDataset(BaseDetDataset):
         for line in labels.notes:
             print_log(f"{split}: {line}", "current")
         self._metainfo.update(classes=labels.classes, category_ids=labels.category_ids)
-        images = [
-            im for im in labels.images if im.negative or not (self.drop_empty and im.is_empty)
-        ]
-        if dropped := len(labels.images) - len(images):
+        filters = {} if self.test_mode else self.filter_cfg or {}
+        drop_empty = self.drop_empty or filters.get("filter_empty_gt")
+        filled = [im for im in labels.images if im.negative or not (drop_empty and im.is_empty)]
+        if dropped := len(labels.images) - len(filled):
             print_log(f"{split}: {dropped} images without objects left out", "current")
+        images = [im for im in filled if min(im.size_hw) >= filters.get("min_size", 0)]
+        if dropped := len(filled) - len(images):
+            print_log(f"{split}: {dropped} images under filter_cfg's min_size left out", "current")
         counts = Counter(im.source + " (negatives)" * im.negative for im in images)
         if len(counts) > 1:
             shares = ", ".join(f"{count} of {source}" for source, count in counts.items())

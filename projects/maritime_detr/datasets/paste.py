@@ -62,7 +62,9 @@ class PasteObjects(BaseTransform):
             if whole and fitting and _touching(np.r_[low, high], boxes).sum() == 1:
                 pixels = image[low[1] : high[1], low[0] : high[0]].copy()
                 opacity = np.outer(*(_fade(side, self.margin) for side in pixels.shape[:2]))
-                cutouts.append(_Cutout(pixels, opacity[..., None], box - np.tile(low, 2), labels[index]))
+                cutouts.append(
+                    _Cutout(pixels, opacity[..., None], box - np.tile(low, 2), labels[index])
+                )
         return cutouts
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
@@ -86,4 +88,6 @@ class PasteObjects(BaseTransform):
         self._bank.extend(fresh)
         flags = np.pad(results["gt_ignore_flags"], (0, len(boxes) - len(own)))
         pasted = type(own)(boxes.astype(np.float32))
-        return results | dict(img=image, gt_bboxes=pasted, gt_bboxes_labels=labels, gt_ignore_flags=flags)
+        return results | dict(
+            img=image, gt_bboxes=pasted, gt_bboxes_labels=labels, gt_ignore_flags=flags
+        )

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from mmcv.transforms import BaseTransform
 
+from ..core.errors import InputError
 from ..core.images import read_image
 from ..core.resize import stretch, stretch_factor
 from ..registry import TRANSFORMS
 from .cache import FrameCache
+
+_LEAST_SIDE = 32  # one position of the coarsest map
 
 
 @TRANSFORMS.register_module()
@@ -18,6 +21,8 @@ class Stretch(BaseTransform):
 
     def __init__(self, size_hw: Sequence[int]) -> None:
         height, width = size_hw
+        if min(height, width) < _LEAST_SIDE:
+            raise InputError(f"the input is at least {_LEAST_SIDE} px a side, not {height}x{width}")
         self.size_hw = (height, width)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:

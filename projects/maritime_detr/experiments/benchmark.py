@@ -55,7 +55,7 @@ class InferenceBenchmark(stock.InferenceBenchmark):
     def _init_model(self, checkpoint: dict[str, Any] | None, is_fuse_conv_bn: bool) -> nn.Module:
         model = MODELS.build(self.cfg.model)
         if checkpoint:
-            load_exactly(model, checkpoint, "the checkpoint does not fit the config")
+            load_exactly(model, checkpoint, "the checkpoint", "the config")
         return for_inference(model, torch.device(get_device()), self.cfg.get("channels_last"))
 
     @torch.inference_mode()

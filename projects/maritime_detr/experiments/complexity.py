@@ -2,20 +2,23 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 import torch
-from mmdet.registry import MODELS
+from mmdet.registry import DATASETS, MODELS
 from mmdet.structures import DetDataSample
 from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
 from mmengine.model import revert_sync_batchnorm
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from ..checkpoints.config import config_errors, input_size
+from ..checkpoints.config import config_errors, input_size, searches
+from ..core.errors import InputError
 from ..models.fold import fold
 from ..models.layers.attention import SelfAttention
 
@@ -79,3 +82,21 @@ def count(cfg: Config, size_hw: Sequence[int] | None = None) -> Complexity:
         gflops=2 * sum(macs) / 1e9,
         true_gflops=counter.get_total_flops() / 1e9,
     )
+
+
+def count_on_images(cfg: Config, limit: int) -> Complexity:
+    """Averages `count` over the input sizes of the first val images. A fixed size needs no data."""
+    if searches(cfg):
+        raise InputError("a full-resolution model's cost depends on its search; give --shape")
+    if input_size(cfg):
+        return count(cfg)
+    with config_errors(cfg.filename):
+        dataset = DATASETS.build(cfg.val_dataloader.dataset)
+        prepare = MODELS.build(cfg.model.data_preprocessor)
+    batches = (pseudo_collate([dataset[index]]) for index in range(min(limit, len(dataset))))
+    sizes = Counter(tuple(prepare(batch)["inputs"].shape[2:]) for batch in batches)
+    counts = [(count(cfg, size), images / sizes.total()) for size, images in sizes.items()]
+    mean = counts[0][0].copy()
+    mean["gflops"] = sum(each["gflops"] * share for each, share in counts)
+    mean["true_gflops"] = sum(each["true_gflops"] * share for each, share in counts)
+    return mean

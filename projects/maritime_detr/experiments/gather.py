@@ -22,8 +22,8 @@ from ..core.errors import InputError
 from ..core.files import atomic_write
 from ..core.tables import as_csv, as_markdown
 from ..scoring.plots import plot_training
+from ..training.stock import use_our_engine
 from ..training.test import SCORES_FILE, subject
-from ..training.train import use_our_engine
 from .benchmark import inference_rate
 from .complexity import count
 

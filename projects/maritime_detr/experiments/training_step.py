@@ -16,7 +16,8 @@ from ..checkpoints.config import (
     nested_dicts,
 )
 from ..training import Runner
-from ..training.train import use_our_engine
+from ..training.cuda_graphs import choose_step
+from ..training.stock import use_our_engine
 
 
 def generated_batch(batch: int, size_hw: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
@@ -57,4 +58,5 @@ def training_step(
         for each in boxes
     ]
     runner.model.train()
-    return lambda: runner.train_step({"inputs": list(images), "data_samples": samples})
+    step = choose_step(runner)
+    return lambda: step({"inputs": list(images), "data_samples": samples})

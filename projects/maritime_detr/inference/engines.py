@@ -57,6 +57,9 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
         options.add_free_dimension_override_by_name("batch", 1)
     settings = {"device_id": number} if number else {}
     session = ort.InferenceSession(graph, options, [(provider, settings)])
+    if provider not in session.get_providers():  # it falls back to the CPU by itself
+        raise InputError(f"onnxruntime could not start {device}; check its driver and libraries")
+    session.disable_fallback()
     return lambda rgb: session.run(None, {"images": rgb})
 
 
@@ -93,6 +96,8 @@ def _openvino_core() -> Any:
 
 
 def _on_openvino(graph: bytes | Path, device: str, precision: str, fixed: bool) -> Network:
+    if device.lower().startswith("npu"):
+        raise InputError("an NPU cannot run this model: it has no fp32, which the boxes need")
     core, lock = _openvino_core(), threading.Lock()
     # Left alone, it would choose a precision of its own for every layer.
     hint = "dynamic" if precision in ("bf16", "fp16") else "f32"

@@ -182,6 +182,27 @@ def find_splits(root: Path) -> Splits:
     return splits
 
 
+def find_named(root: Path, split: str, file: Path | None, images: Path | None) -> Reader:
+    """Returns a reader for the labels in `file`, of the images in that folder.
+
+    Either defaults to the split's own. A file that is another split's has that split's images.
+    """
+    located = _locate(root) or _locate(root / "compressed")
+    own_file, folders = located.get(split, (None, []))
+    if (file := file or own_file) is None:
+        raise InputError(f"{root} has no COCO {split} labels for data_prefix; give ann_file too")
+    if not file.is_file():
+        raise InputError(f"ann_file {file} does not exist")
+    if images and not images.is_dir():
+        raise InputError(f"data_prefix {images} is not a folder")
+    name = _subset(file)
+    elsewhere = [*_folders(root, f"images/{name}", name, "images"), file.parent]
+    folders = next(
+        (f for known, f in located.values() if known.samefile(file)), folders + elsewhere
+    )
+    return partial(read_coco, file, [images] if images else folders)
+
+
 def find_export(folder: Path) -> Reader | None:
     """A reader for one set of labels, as Label Studio, CVAT or Roboflow's library exports it."""
     for pattern in "result.json", "annotations/instances_*.json", "_annotations.coco.json":

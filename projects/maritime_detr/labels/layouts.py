@@ -1,7 +1,7 @@
 """Chooses the reader for a data set's folder."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,6 +16,24 @@ from .folders import SPLIT_NAMES, split_paths
 from .records import LabelSet, Reader, Splits
 
 Root = str | os.PathLike[str]
+
+
+class Named(NamedTuple):
+    """A COCO file and a folder of images that stand in for a split's, relative to its root."""
+
+    file: Root | None = None
+    images: Root | None = None
+
+    @classmethod
+    def of(cls, ann_file: Root | None, data_prefix: Mapping[str, Root] | None) -> "Named":
+        """Takes them as MMDetection's data sets do."""
+        prefix = data_prefix or {}
+        if not isinstance(prefix, Mapping) or prefix.keys() - {"img"}:
+            raise InputError(f"data_prefix takes the form dict(img=FOLDER), not {data_prefix!r}")
+        return cls(ann_file, prefix["img"] or "." if "img" in prefix else None)
+
+
+UNNAMED = Named()
 
 
 class Layout(NamedTuple):
@@ -82,7 +100,7 @@ def recognise(root: Root, layout: str = "auto") -> tuple[str, Splits]:
     return layout, {}
 
 
-def missing_split(root: Root, split: str, layout: str, found: Splits) -> str:
+def missing_split(root: Root, split: str, layout: str, found: Collection[str]) -> str:
     """The message for a split that is not among those `found`."""
     if len(found) < 2 and any(each.find_export(root_folder(root)) for each in LAYOUTS.values()):
         return (
@@ -93,14 +111,18 @@ def missing_split(root: Root, split: str, layout: str, found: Splits) -> str:
 
 
 @collector_paused()
-def _read_split(root: str, split: str, layout: str) -> LabelSet:
+def _read_split(root: str, split: str, layout: str, named: Named) -> LabelSet:
+    if any(named):
+        folder = root_folder(root)
+        paths = (folder / Path(path).expanduser() if path else None for path in named)
+        return coco.find_named(folder, split, *paths)()
     name, splits = recognise(root, layout)
     if split not in splits:
         raise InputError(missing_split(root, split, name, splits))
     return splits[split]()
 
 
-_reader = ContextVar[Callable[[str, str, str], LabelSet]]("reader", default=_read_split)
+_reader = ContextVar[Callable[[str, str, str, Named], LabelSet]]("reader", default=_read_split)
 
 
 @contextmanager
@@ -113,9 +135,9 @@ def reading_once() -> Iterator[None]:
         _reader.reset(token)
 
 
-def read_split(root: Root, split: str, layout: str = "auto") -> LabelSet:
-    """Reads the "train", "val" or "test" labels under `root`."""
-    return _reader.get()(os.fspath(root), split, layout)
+def read_split(root: Root, split: str, layout: str = "auto", named: Named = UNNAMED) -> LabelSet:
+    """Reads the "train", "val" or "test" labels under `root`, or else the `named` ones."""
+    return _reader.get()(os.fspath(root), split, layout, named)
 
 
 def read_for_classes(root: Root, split: str, classes: Sequence[str]) -> LabelSet:

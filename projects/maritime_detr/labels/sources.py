@@ -1,7 +1,7 @@
 """Joins several data sets, and pictures with nothing in them, into one set of labels."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..core.errors import InputError, some_of
 from .class_map import ClassMap, Ignore, check_class_map, ignore_in_files, map_classes
 from .folders import SPLIT_NAMES, fold
-from .layouts import Root, missing_split, read_split, recognise, root_folder
+from .layouts import UNNAMED, Named, Root, missing_split, read_split, recognise, root_folder
 from .negatives import read_negatives
-from .records import LabelSet, Splits, class_keys
+from .records import LabelSet, class_keys
 
 
 def as_list(value: Any) -> list[Any]:
@@ -30,13 +30,14 @@ class _Source(NamedTuple):
     root: Root
     name: str
     layout: str
-    splits: Splits
+    splits: Collection[str]
+    named: Named = UNNAMED
 
     def read(self, wanted: Sequence[str]) -> Iterator[tuple[str, LabelSet]]:
         """Yields those of the splits that it has."""
         for split in wanted:
             if split in self.splits:
-                yield split, read_split(self.root, split, self.layout)
+                yield split, read_split(self.root, split, self.layout, self.named)
 
 
 def _names(roots: Sequence[Root]) -> list[str]:
@@ -141,6 +142,7 @@ def read_sources(
     ignore: Ignore | None = None,
     negatives: Root | Sequence[Root] | None = (),
     *,
+    named: Named = UNNAMED,
     may_lack: bool = False,
     advice: str = "the classes are pinned",
 ) -> LabelSet:
@@ -158,6 +160,7 @@ def read_sources(
         ignore: See `ignore_in_files`.
         negatives: Folders or glob patterns of pictures with nothing to find. They join only the
             train split.
+        named: Takes the place of the one split of the one data set.
         may_lack: Lets a single data set without a class map lack pinned classes, as others may.
         advice: What to tell the user if the classes are not the pinned ones.
     """
@@ -165,13 +168,18 @@ def read_sources(
     if not wanted or any(each not in SPLIT_NAMES for each in wanted):
         raise InputError(f"a split is train, val or test, or a list of them, not {split!r}")
     check_class_map(class_map)
-    sources = _find(as_list(roots), layout, wanted[0])
+    if not any(named):
+        sources = _find(as_list(roots), layout, wanted[0])
+    elif len(roots := as_list(roots)) == len(wanted) == 1:
+        sources = [_Source(roots[0], _names(roots)[0], "coco", wanted, named)]
+    else:
+        raise InputError("ann_file and data_prefix need one data_root and one split")
     read = [(source, *found) for source in sources for found in source.read(wanted)]
     if not read:
         first = sources[0]
         others = ", and no other data set has any" * (len(sources) > 1)
         raise InputError(missing_split(first.root, wanted[0], first.layout, first.splits) + others)
-    idle = [source for source in sources if not source.splits.keys() & set(wanted)]
+    idle = [source for source in sources if not set(source.splits) & set(wanted)]
     _refuse_unused(class_map, [labels for _, _, labels in read], idle)
 
     parts = []

@@ -31,6 +31,8 @@ class CropPreprocessor(BaseDataPreprocessor):
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if not training:
+            for frame, sample in zip(data["inputs"], data["data_samples"], strict=True):
+                sample.set_metainfo({"pad_shape": tuple(frame.shape[1:])})
             return data
         crops, samples = data["inputs"], data["data_samples"]
         bgr = crops if isinstance(crops, Tensor) else torch.stack(crops)
@@ -87,6 +89,13 @@ class SearchDetector(SingleStageDetector):
         targets = Targets(*(each.to(batch_inputs.device) for each in targets))
         losses = head.loss_on_targets(self.extract_feat(batch_inputs), targets)
         return losses | (self.scout.loss(batch_inputs, targets) if self.scout else {})
+
+    def _forward(self, batch_inputs: Tensor | Sequence[Tensor], *args: Any, **kwargs: Any) -> Any:
+        """Also takes whole frames, unscaled, so that MMDetection's `get_flops.py` can count one."""
+        if not isinstance(batch_inputs, Tensor) or batch_inputs.dtype == torch.uint8:
+            rgb = torch.stack(list(batch_inputs)).permute(0, 2, 3, 1).flip(3)
+            batch_inputs = self.data_preprocessor.as_input(rgb)
+        return super()._forward(batch_inputs, *args, **kwargs)
 
     def predict(
         self, batch_inputs: Sequence[Tensor], batch_data_samples: SampleList, rescale: bool = True

@@ -11,10 +11,12 @@ from ..core.errors import InputError, some_of
 from ..core.resize import stretch_factor
 from ..core.tables import as_markdown
 from ..labels.check import find_faults, nothing_to_learn, summarise
+from ..labels.copies import copies
 from ..labels.layouts import missing_split, recognise
 from ..labels.records import LabelSet
 
 _TINY_PX = 8
+_COPIED = "images as identical files under other names"
 
 
 def _describe(labels: LabelSet, size_hw: tuple[int, int]) -> dict[str, Any]:
@@ -84,6 +86,7 @@ def check_data(root: str | os.PathLike[str], size_hw: tuple[int, int]) -> dict[s
         "splits": {split: _describe(labels, size_hw) for split, labels in splits.items()},
         "shared_videos": _shared(splits, "video"),
         "shared_images": _shared(splits, "path"),
+        "copied_images": copies({s: [im.path for im in x.images] for s, x in splits.items()}),
         "faults": faults,
         "refusals": refusals,
     }
@@ -117,11 +120,13 @@ def report_text(report: dict[str, Any]) -> str:
             as_markdown([header, *rows]),
         ]
     parts.append("")
-    for kind in "videos", "images":
-        parts += [
-            f"{pair} share {len(shared)} {kind}, which flatters scores: {some_of(shared)}"
-            for pair, shared in report[f"shared_{kind}"].items()
-        ]
+    kinds = dict(shared_videos="videos", shared_images="images", copied_images=_COPIED)
+    leaks = [
+        f"{pair} share {len(shared)} {kind}, which flatters scores: {some_of(shared)}"
+        for key, kind in kinds.items()
+        for pair, shared in report[key].items()
+    ]
+    parts += leaks
     lines = Counter(f"{f['split']}: {f['kind']}: {f['where']}" for f in report["faults"])
     parts += [line + (f" ({count} times)" if count > 1 else "") for line, count in lines.items()]
-    return "\n".join(parts if lines or report["refusals"] else [*parts, "No faults."])
+    return "\n".join(parts if lines or leaks or report["refusals"] else [*parts, "No faults."])

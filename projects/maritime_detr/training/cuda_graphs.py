@@ -8,11 +8,14 @@ them runs on the host: the network with the matching cost, then the loss with th
 import logging
 import warnings
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
 from mmdet.models.detectors import SingleStageDetector
+from mmengine.hooks import Hook
 from mmengine.logging import print_log
+from mmengine.runner import Runner
 from torch import Tensor, nn
 
 from ..checkpoints.hardware import autocast
@@ -22,18 +25,52 @@ from ..models.heads.targets import Targets
 from .optim import OptimWrapper
 
 _LEAST_SLOTS = 100  # objects in an image; more crowded batches get graphs with twice the room
-_MOST_SHAPES = 16
+_MOST_RECORDINGS = 16
+_HARMLESS_HOOKS = ("mmengine.hooks.", "maritime_detr.training.", "mmdet.engine.hooks.visual")
+_PLAIN = (bool, int, float, str, type(None))
 
 
-def can_record(model: nn.Module, wrapper: object) -> bool:
-    """Graphs serve our head in one process on a GPU, without gradient accumulation."""
-    return (
-        type(model) in (SingleStageDetector, SearchDetector)
+def choose_step(runner: Runner) -> Callable[[Any], dict[str, Tensor]]:
+    """Returns what takes one optimiser step on a batch, and gives the losses.
+
+    Graphs serve our head in one process on a GPU, without gradient accumulation or `compile`.
+    """
+    model, wrapper = runner.model, runner.optim_wrapper
+    if (
+        runner.cfg.get("cuda_graphs")
+        and not runner.cfg.get("compile")
+        and type(model) in (SingleStageDetector, SearchDetector)
         and type(model.bbox_head) is RTDETRHead
         and isinstance(wrapper, OptimWrapper)
         and wrapper.device.type == "cuda"
         and wrapper._accumulative_counts == 1
-    )
+    ):
+        return GraphedTrainStep(model, wrapper, lambda: not all(map(_is_harmless, runner.hooks)))
+    return lambda batch: model.train_step(batch, optim_wrapper=wrapper)
+
+
+def _is_harmless(hook: Hook) -> bool:
+    """Whether a hook is known to leave the model as the first step finds it."""
+    return type(hook).__module__.startswith(_HARMLESS_HOOKS)
+
+
+def _settings(model: nn.Module) -> list[Any]:
+    """Returns what a graph fixes for good: each part's attributes, and its tensors' places."""
+    found: list[Any] = []
+    for module in model.modules():
+        public = (value for name, value in vars(module).items() if name[0] != "_")
+        found += [type(module), *(v if isinstance(v, _PLAIN) else _outline(v) for v in public)]
+        for tensor in chain(module._parameters.values(), module._buffers.values()):
+            found.append(None if tensor is None else (tensor.data_ptr(), tensor.requires_grad))
+    return found
+
+
+def _outline(value: Any) -> Any:
+    """Returns a container's entries, one level deep, and the identity of anything else."""
+    if isinstance(value, dict | list | tuple):
+        entries = value.values() if isinstance(value, dict) else value
+        return [each if isinstance(each, _PLAIN) else id(each) for each in entries]
+    return id(value)
 
 
 class _Step:
@@ -100,19 +137,37 @@ class _Step:
 
 
 class GraphedTrainStep:
-    """Stands in for `model.train_step`, and falls back to it for what cannot be recorded."""
+    """Stands in for `model.train_step`, and falls back to it for what cannot be recorded.
 
-    def __init__(self, model: SingleStageDetector, wrapper: OptimWrapper) -> None:
-        self.model, self.wrapper = model, wrapper
-        self.parameters = [p for p in model.parameters() if p.requires_grad]
-        self.gradients = [torch.empty_like(p) for p in self.parameters]
-        self._steps: dict[tuple[int, ...], _Step] = {}
-        self._recording = True
-        # One step runs at a time, so the graphs of all shapes can share their memory.
-        self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+    Args:
+        may_change: Says whether something may have changed the model. If so it is looked over,
+            which takes milliseconds, and recorded anew if need be.
+    """
+
+    def __init__(
+        self,
+        model: SingleStageDetector,
+        wrapper: OptimWrapper,
+        may_change: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.model, self.wrapper, self._may_change = model, wrapper, may_change
+        self._recordings_left = _MOST_RECORDINGS
+        self._settings: list[Any] | None = None
+        self._stream = torch.cuda.Stream()
+
+    def _follow_model(self) -> None:
+        if (settings := _settings(self.model)) != self._settings:
+            self._settings = settings
+            self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+            self.gradients = [torch.empty_like(p) for p in self.parameters]
+            self._steps: dict[tuple[int, ...], _Step] = {}
+            # One step runs at a time, so the graphs of all shapes can share their memory.
+            self._pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Tensor]:
         self.wrapper.watch(self.model)
+        if self._settings is None or self._may_change():
+            self._follow_model()
         data = self.model.data_preprocessor(batch, True)
         images, samples = data["inputs"], data["data_samples"]
         slots = _LEAST_SLOTS
@@ -120,7 +175,7 @@ class GraphedTrainStep:
             slots *= 2
         targets = Targets.from_samples(samples, self.model.bbox_head.num_classes, slots)
         shape = (*images.shape, slots)
-        if shape not in self._steps and self._recording:
+        if shape not in self._steps and self._recordings_left:
             self._record(shape, _Step(self, images, targets))
         if shape in self._steps:
             return self._steps[shape](images, targets)
@@ -137,7 +192,7 @@ class GraphedTrainStep:
         except RuntimeError as error:
             message = f"This model trains without CUDA graphs: {first_line(error)}"
             print_log(message, "current", logging.WARNING)
-            self._recording = False
+            self._recordings_left = 0
         else:
             self._steps[shape] = step
-            self._recording = len(self._steps) < _MOST_SHAPES
+            self._recordings_left -= 1

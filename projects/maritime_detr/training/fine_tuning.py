@@ -19,6 +19,7 @@ from ..core.model_files import find_model
 from ..scoring.merit import Merit
 from .loop import TrainLoop
 from .metric import merit_in
+from .parts import classes_of, detector_of, people_of
 
 _KEY = "fine_tuning"
 _ORIGINS = "starting_weights"
@@ -98,21 +99,23 @@ class FineTuning(Hook):
     def __init__(self, runner: Runner, checkpoint: dict[str, Any], resume: bool) -> None:
         self.settings = Settings.of(runner.cfg.get("fine_tune"))
         card = stored_card(checkpoint)
-        self.people = runner.people + card.people
+        self.people = people_of(runner) + card.people
         if resume:
             self._state: dict[str, Any] = description(checkpoint)[_KEY]
         else:
-            matches = match_classes(runner.classes, card.classes, self.people)
-            has_new = len(matches) < len(runner.classes) and self.settings != Settings()
+            matches = match_classes(classes_of(runner), card.classes, self.people)
+            has_new = len(matches) < len(classes_of(runner)) and self.settings != Settings()
             self._state = {"data": list(card.data), "start": None, "new_classes": has_new}
         self._origins: list[Tensor] = checkpoint.get(_ORIGINS, []) if resume else []
         self._latest: dict[str, float] = {}
 
-        named = [(n, p) for n, p in runner.detector.named_parameters() if p.requires_grad]
+        named = [(n, p) for n, p in detector_of(runner).named_parameters() if p.requires_grad]
         free = {p for name, p in named if self._state["new_classes"] and ".class_" in name}
         self._held = [p for _, p in named if p not in free] if self.settings.pull else []
         _lower_rates(runner.optim_wrapper, self.settings.lr_mult, free)
         self._peak = runner.optim_wrapper.param_groups[0]["lr"]
+        if isinstance(runner.train_loop, TrainLoop):
+            runner.train_loop.fine_tunes = True
 
     def before_train(self, runner: Runner) -> None:
         listed = (f"{name}={value}" for name, value in asdict(self.settings).items())
@@ -121,8 +124,6 @@ class FineTuning(Hook):
         self._origins = [
             o.detach().to(p, copy=True) for o, p in zip(origins, self._held, strict=False)
         ]
-        if isinstance(runner.train_loop, TrainLoop):
-            runner.train_loop.validates_start = True
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         for module in runner.model.modules() if self.settings.freeze_norms else ():

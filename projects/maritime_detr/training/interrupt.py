@@ -1,5 +1,6 @@
 """Lets Ctrl-C and SIGTERM end a run between two steps, with its work saved."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -18,10 +19,13 @@ class _StopHook(Hook):
     priority = "LOWEST"
 
     def __init__(self, handlers: ExitStack) -> None:
-        self._handlers = handlers
+        self._handlers, self._process = handlers, os.getpid()
         self.asked = self.validating = False
 
-    def _ask(self, *_: Any) -> None:
+    def _ask(self, number: int, *_: Any) -> None:
+        if os.getpid() != self._process:  # a forked helper, such as a metric's, must still die
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         if self.asked:
             raise KeyboardInterrupt
         self.asked = True
@@ -58,5 +62,5 @@ def saving_when_interrupted(runner: Runner) -> Iterator[None]:
             for hook in runner.hooks:
                 if stop.validating and isinstance(hook, EMAHook):
                     hook.after_val_epoch(runner)  # it puts back the weights that are trained
-            savers[0].save_last(runner)
+            savers[0].write_last(runner)
             raise KeyboardInterrupt from None

@@ -16,7 +16,9 @@ from torch.utils.data import DataLoader
 from ..core.errors import InputError
 from ..registry import LOOPS
 from .budget import Budget
+from .cuda_graphs import choose_step
 from .finish import calibration_frames
+from .preparation import fit_model, prepare_run
 
 _SAVED_BYTES_PER_S = 150e6
 _EXIT_S = 3.0
@@ -75,7 +77,9 @@ class TrainLoop(EpochBasedTrainLoop):
 
     Attributes:
         schedule_span: The stretch of that schedule, in its steps, which the current step covers.
-        validates_start: Whether a new run validates before its first step.
+        fine_tunes: Whether the run continues a trained model, which is then validated first.
+        started: The `time.monotonic` reading from which a time budget counts.
+        resumed: The `state_dict` of the checkpoint that the run continues from, if it has one.
     """
 
     def __init__(
@@ -100,8 +104,11 @@ class TrainLoop(EpochBasedTrainLoop):
         self.max_minutes = max_minutes
         self.budget: Budget | None = None
         self.schedule_span = (0.0, 0.0)
-        self.validates_start = False
+        self.fine_tunes = False
+        self.started = time.monotonic()
+        self.resumed: dict[str, float] | None = None
         self._position = 0.0
+        fit_model(runner, self.dataloader.dataset)
 
     @property
     def schedule_ended(self) -> bool:
@@ -126,19 +133,33 @@ class TrainLoop(EpochBasedTrainLoop):
         """Whether no further step will be taken."""
         return self.stop_training or not self.steps_left
 
-    def state_dict(self) -> dict[str, float]:
-        """Where the run stands, in epochs, which keep their meaning if the batch size changes."""
-        steps = self._epoch_steps
-        return {"epochs": self._iter / steps, "schedule_epochs": self._position / steps}
+    def state_dict(self, steps: int) -> dict[str, float]:
+        """Where the run stands, in epochs, which keep their meaning if the batch size changes.
 
-    def load_state_dict(self, state: dict[str, float]) -> None:
-        """Continues from `state_dict`."""
+        Args:
+            steps: How many are done. Hooks that follow a step count it before the loop does.
+        """
+        position = self.schedule_span[1] if steps > self._iter else self._position
+        return {
+            "epochs": steps / self._epoch_steps,
+            "schedule_epochs": position / self._epoch_steps,
+        }
+
+    def _take_up(self) -> None:
+        """Continues from `resumed`, or else from the step that the runner has set."""
+        if not (epochs := self._iter / self._epoch_steps):
+            return
+        state = self.resumed or {"epochs": epochs, "schedule_epochs": epochs}
         self._iter = round(state["epochs"] * self._epoch_steps)
         self._epoch = self._iter // self._epoch_steps
         self._position = round(state["schedule_epochs"] * self._epoch_steps, 6)
 
     def run(self) -> nn.Module:
         runner = self.runner
+        self._take_up()
+        runner.optim_wrapper.initialize_count_status(runner.model, self._iter, self._max_iters)
+        prepare_run(runner, self.fine_tunes)
+        self._step = choose_step(runner)
         runner.call_hook("before_train")
         if not self.steps_left:
             runner.logger.info(
@@ -149,8 +170,8 @@ class TrainLoop(EpochBasedTrainLoop):
         if self._iter + self.steps_left > self._max_iters:
             runner.optim_wrapper._max_counts = -1  # accumulation must not count on a last step
         if self.max_minutes is not None:
-            self.budget = self._make_budget(runner.started + 60 * self.max_minutes)
-        if self.validates_start and not self._iter:
+            self.budget = self._make_budget(self.started + 60 * self.max_minutes)
+        if self.fine_tunes and not self._iter:
             self._validate()
         while not self.ended:
             before = self._epochs_counted()
@@ -193,7 +214,7 @@ class TrainLoop(EpochBasedTrainLoop):
 
     def run_iter(self, idx: int, data_batch: Any) -> None:
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
-        losses = self.runner.train_step(data_batch)
+        losses = self._step(data_batch)
         self.runner.call_hook(
             "after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=losses
         )

@@ -9,9 +9,11 @@ from mmdet.evaluation import CocoMetric as StockCocoMetric
 from mmengine.logging import print_log
 
 from ..core.detections import Detections
-from ..core.errors import InputError
+from ..core.errors import InputError, some_of
 from ..core.files import write_json
+from ..labels.coco import read_coco
 from ..labels.people import people_among
+from ..labels.records import ImageRecord, LabelSet
 from ..labels.results import write_results
 from ..registry import METRICS
 from ..scoring.coco import MAX_DETECTIONS
@@ -28,13 +30,29 @@ _STOCK_KEYS = {
     "mAP_medium": "coco/bbox_mAP_m",
     "mAP_large": "coco/bbox_mAP_l",
 }
+# MMDetection's other options, with the values at which they ask for nothing.
+_IDLE = {"metric": ("bbox", ["bbox"]), "backend_args": (None,)}
 MERIT = "merit/mAP"
 _MERIT_KEYS = (MERIT, "merit/objects")
+
+_Pairs = list[tuple[ImageRecord, Detections]]
 
 
 def merit_in(metrics: Mapping[str, float]) -> Merit | None:
     """Returns the merit among a validation's metrics, or None if they are another metric's."""
     return Merit(*(metrics[key] for key in _MERIT_KEYS)) if MERIT in metrics else None
+
+
+def _relabelled(pairs: _Pairs, labels: LabelSet) -> _Pairs:
+    """Gives each image the boxes that `labels` has for it."""
+    records = {(image.id, image.path.name): image for image in labels.images}
+    keys = [(image.id, image.path.name) for image, _ in pairs]
+    if unknown := [name for key, name in keys if (key, name) not in records]:
+        raise InputError(
+            f"the evaluator's ann_file {labels.source} does not list {some_of(unknown)}; "
+            "give the loader's dataset the same ann_file"
+        )
+    return [(records[key], found) for key, (_, found) in zip(keys, pairs, strict=True)]
 
 
 @METRICS.register_module()
@@ -53,6 +71,10 @@ class CocoMetric(StockCocoMetric):
         subject: What was scored, to be noted in that file.
         plots_dir: Where to write the curves and the confusion matrix, if anywhere.
         people: The classes that decide the merit. By default they are told by their names.
+        ann_file: COCO labels of the same images, to score against in place of the data set's.
+        classwise: Adds each class's AP as `coco/NAME_precision`.
+        outfile_prefix: Writes the results list to this name with `.bbox.json`.
+        format_only: Only writes that list.
     """
 
     def __init__(
@@ -65,14 +87,31 @@ class CocoMetric(StockCocoMetric):
         subject: Mapping[str, Any] | None = None,
         plots_dir: str | None = None,
         people: Sequence[str] | None = None,
+        ann_file: str | None = None,
+        classwise: bool = False,
+        outfile_prefix: str | None = None,
+        format_only: bool = False,
+        **stock: Any,
     ) -> None:
+        if other := [key for key, value in stock.items() if value not in _IDLE.get(key, ())]:
+            raise InputError(
+                f"maritime_detr.CocoMetric has no option {some_of(other)}; for all of "
+                "MMDetection's, give the evaluator type=mmdet.CocoMetric and an ann_file"
+            )
+        self._files = [
+            *filter(None, [results_file, outfile_prefix and f"{outfile_prefix}.bbox.json"])
+        ]
+        if format_only and not self._files:
+            raise InputError("format_only needs an outfile_prefix")
+        self._labels = read_coco(Path(ann_file)) if ann_file else None
         # "gpu" gathers over the process group, on CPUs too; "cpu" needs a shared disk.
-        super().__init__(collect_device="gpu")
+        super().__init__(collect_device="gpu", classwise=classwise)
+        self.format_only = format_only
         self.prefix = None  # the keys carry their own
         self.max_detections, self.false_alarms = max_detections, false_alarms
         self.people = people
         self.every_table, self.subject = every_table, dict(subject or {})
-        self.results_file, self.scores_file, self.plots_dir = results_file, scores_file, plots_dir
+        self.scores_file, self.plots_dir = scores_file, plots_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         classes = tuple(self.dataset_meta["classes"])
@@ -92,14 +131,18 @@ class CocoMetric(StockCocoMetric):
         # A distributed sampler repeats images to even out the processes.
         every = map(pickle.loads, results)
         pairs = list({(image.id, image.path): (image, found) for image, found in every}.values())
-        if self.results_file:
-            write_results(self.results_file, pairs, self.dataset_meta["category_ids"])
-            print_log(f"Wrote the detections to {self.results_file}", "current")
+        for file in self._files:
+            write_results(file, pairs, self.dataset_meta["category_ids"])
+            print_log(f"Wrote the detections to {file}", "current")
+        if self.format_only:
+            return {}
+        classes = self.dataset_meta["classes"]
+        if self._labels:
+            pairs = _relabelled(pairs, self._labels.with_classes(classes, may_lack=True))
         if all(image.is_empty for image, _ in pairs):
             print_log("These images have no labelled objects, so there is no score.", "current")
             return {}
 
-        classes = self.dataset_meta["classes"]
         evaluation = Evaluation(pairs, classes, self.max_detections, self.false_alarms)
         print_log(evaluation.text() if self.every_table else evaluation.coco_text(), "current")
         if self.scores_file:
@@ -108,6 +151,8 @@ class CocoMetric(StockCocoMetric):
             plot_evaluation(evaluation, Path(self.plots_dir))
         coco = evaluation.coco.summary()
         metrics = {key: coco[name] for name, key in _STOCK_KEYS.items()}
+        for label, name in enumerate(classes if self.classwise else ()):
+            metrics[f"coco/{name}_precision"] = evaluation.coco.summary(label)["mAP"]
         metrics |= {f"paper/{name}": value for name, value in evaluation.paper.summary().items()}
         merit = merit_of(evaluation, people_among(classes) if self.people is None else self.people)
         metrics |= zip(_MERIT_KEYS, merit, strict=True)

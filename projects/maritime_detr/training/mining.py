@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 
 from ..core.boxes import clip, rescaled
@@ -16,6 +15,7 @@ from ..inference.search import Search
 from ..inference.windows import BLOCK
 from ..models import SearchDetector
 from ..registry import HOOKS
+from .parts import detector_of
 
 _LEAST_SCORE = 0.1
 _MOST_CANDIDATES = 500
@@ -63,7 +63,7 @@ class MiningHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._dataset = runner.train_dataloader.dataset
-        self._detector = runner.model.module if is_model_wrapper(runner.model) else runner.model
+        self._detector = detector_of(runner)
         if not isinstance(self._detector, SearchDetector) or not isinstance(
             self._dataset, CropDataset
         ):

@@ -67,7 +67,9 @@ class Muon(torch.optim.AdamW):
             wide, which takes a fraction of the time. None takes every matrix whole.
     """
 
-    def __init__(self, params: Any, momentum: float = 0.95, block: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, params: Any, momentum: float = 0.95, block: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(params, **kwargs)
         self.block = block
         self.defaults["nesterov_momentum"] = momentum

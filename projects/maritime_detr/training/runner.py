@@ -2,44 +2,38 @@
 
 import itertools
 import logging
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine import dist
 from mmengine.device import get_device
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
+from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
 from mmengine.runner import BaseLoop
 from mmengine.runner import Runner as StockRunner
-from mmengine.utils import apply_to
 from torch import nn
 
-from ..checkpoints import format as files
+from ..checkpoints.config import searches
+from ..checkpoints.format import read_checkpoint
 from ..checkpoints.hardware import to_channels_last, with_loader_defaults
-from ..checkpoints.portable import as_plain_data
 from ..checkpoints.weights import load_weights
-from ..core.errors import InputError, some_of
+from ..core.errors import InputError
 from ..core.memory import reuse_freed_memory
-from ..inference.card import ModelCard
 from ..registry import RUNNERS
-from .cuda_graphs import GraphedTrainStep, can_record
 from .fine_tuning import FineTuning, trained_model
-from .finish import finish
 from .loop import TrainLoop
-from .working_scale import settle_scale
+from .parts import classes_of, detector_of, people_of
+from .resuming import check_resumable
+from .saving import save_run
+
+_IDLE_NEWS = ("Hooks will", "Checkpoints will", '"FileClient" will', '"HardDiskBackend" is')
 
 
 @RUNNERS.register_module()
 class Runner(StockRunner):
-    """Reads `channels_last` and `cuda_graphs` from the config, and chooses `num_workers`.
-
-    Attributes:
-        started: The `time.monotonic` reading from which a time budget counts.
-    """
+    """Chooses `num_workers`, and adds fine-tuning. Our configs run on MMEngine's own too."""
 
     _serial = itertools.count(1)
     _has_loaded: bool
@@ -47,7 +41,6 @@ class Runner(StockRunner):
     optim_wrapper: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.started = time.monotonic()
         # MMEngine shares loggers and visualisers by name, so a second runner in one process
         # would write into the first one's folder.
         if (serial := next(self._serial)) > 1:
@@ -56,52 +49,28 @@ class Runner(StockRunner):
                 kwargs["visualizer"] = {**kwargs["visualizer"], "name": f"visualizer_{serial}"}
         super().__init__(*args, **kwargs)
 
-    @property
-    def detector(self) -> nn.Module:
-        """The model, without its distributed wrapper."""
-        return self.model.module if is_model_wrapper(self.model) else self.model
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """The classes of the training data."""
-        return tuple(self.train_dataloader.dataset.metainfo["classes"])
-
-    @property
-    def people(self) -> tuple[str, ...]:
-        """The classes that are people. It refuses a config whose `card` is wrong."""
-        return ModelCard.stated("", self.classes, self.cfg.get("card")).people
-
-    @cached_property
-    def train_step(self) -> Callable[[Any], dict[str, torch.Tensor]]:
-        """Takes one optimiser step on a batch, and returns the losses."""
-        if self.cfg.get("cuda_graphs") and can_record(self.model, self.optim_wrapper):
-            return GraphedTrainStep(self.model, self.optim_wrapper)
-        return partial(self.model.train_step, optim_wrapper=self.optim_wrapper)
-
     def load_or_resume(self) -> None:
-        """For training, also takes foreign weights and settles the working scale."""
-        if self._has_loaded or not isinstance(self._train_loop, BaseLoop):
-            super().load_or_resume()
-            return
-        if self._load_from and not self._resume:
-            source, parts = self._load_from, self.cfg.get("load_parts")
-            people = (self._fine_tuning or self).people
-            self.logger.info(load_weights(self.detector, source, parts, self.classes, people))
-        else:
-            super().load_or_resume()
-        self._has_loaded = True
-        settle_scale(self, keep=self.iter > 0 or bool(self._fine_tuning))
+        """For training, also takes foreign weights and those of other classes."""
+        training = isinstance(self._train_loop, BaseLoop)
+        if training and self._load_from and not (self._resume or self._has_loaded):
+            people = self._fine_tuning.people if self._fine_tuning else people_of(self)
+            parts, classes = self.cfg.get("load_parts"), classes_of(self)
+            self.logger.info(
+                load_weights(detector_of(self), self._load_from, parts, classes, people)
+            )
+            self._has_loaded = True
+        super().load_or_resume()
 
     def train(self) -> nn.Module:
-        """Trains, and then calibrates the checkpoints on the frames that were held out."""
+        """Trains, gently if the run starts from a trained model."""
+        if not isinstance(self.train_loop, TrainLoop) and searches(self.cfg):
+            raise InputError("a full-resolution model needs train_cfg.type=maritime_detr.TrainLoop")
         if start := trained_model(self._load_from, self._resume, self.cfg.get("load_parts")):
             self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
             self._fine_tuning = FineTuning(self, start, self._resume)
             self.register_hook(self._fine_tuning)
             del start
-        model = super().train()
-        finish(self)
-        return model
+        return super().train()
 
     @contextmanager
     def _to_log_file_only(self) -> Iterator[None]:
@@ -126,7 +95,7 @@ class Runner(StockRunner):
 
     def build_logger(self, *args: Any, **kwargs: Any) -> Any:
         logger = super().build_logger(*args, **kwargs)
-        logger.handlers[0].addFilter(lambda record: not str(record.msg).startswith("Hooks will"))
+        logger.handlers[0].addFilter(lambda record: not str(record.msg).startswith(_IDLE_NEWS))
         return logger
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
@@ -168,63 +137,23 @@ class Runner(StockRunner):
             for buffer in self.model.buffers():
                 dist.broadcast(buffer)
 
-    @dist.master_only
     def save_checkpoint(
         self,
         out_dir: str,
         filename: str,
         file_client_args: Any = None,
         save_optimizer: bool = True,
+        save_param_scheduler: bool = True,
         meta: dict[str, Any] | None = None,
-        **stock_options: Any,
+        by_epoch: bool = True,
+        backend_args: Any = None,
     ) -> None:
         """Saves in the format of `checkpoints.format`; without the optimiser, only the weights."""
-        loop = self.train_loop
-        progress = loop.state_dict() if isinstance(loop, TrainLoop) else None
-        metadata = {
-            "epoch": int(progress["epochs"]) if progress else self.epoch,
-            "iter": self.iter,
-            "seed": self.seed,
-            "dataset_meta": self.train_dataloader.dataset.metainfo,
-            "maritime_detr": {
-                "name": Path(self.cfg.filename or "config").stem,
-                "config": self.cfg.to_dict(),
-                "loop": progress,
-            },
-            **(meta or {}),
-        }
-        checkpoint = {
-            "meta": as_plain_data(metadata),
-            "state_dict": self.detector.state_dict(),
-            "message_hub": {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}},
-            "optimizer": self.optim_wrapper.state_dict(),
-            "param_schedulers": [  # OneCycleLR's state holds one of its methods
-                {key: value for key, value in each.state_dict().items() if not callable(value)}
-                for each in self.param_schedulers or []
-            ],
-        }
-        self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
-        if not save_optimizer:
-            checkpoint = {key: checkpoint[key] for key in ("meta", "state_dict")}
-        for key in checkpoint.keys() & {"state_dict", "ema_state_dict", "optimizer"}:
-            checkpoint[key] = apply_to(checkpoint[key], torch.is_tensor, torch.Tensor.cpu)
-        files.write_checkpoint(checkpoint, Path(out_dir, filename))
+        if file_client_args or backend_args:
+            raise InputError("checkpoints are written to local folders only")
+        save_run(self, Path(out_dir, filename), meta, save_optimizer, save_param_scheduler)
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
-        checkpoint = files.read_checkpoint(filename)
-        if "optimizer" not in checkpoint:
-            raise InputError(
-                f"{filename} holds only weights; resume {files.LAST}, or use --load-from"
-            )
-        own = self.detector.state_dict()
-        if different := sorted(files.differing_weights(own, checkpoint["state_dict"])):
-            raise InputError(f"{filename} is of another model: it differs at {some_of(different)}")
-        if files.stored_classes(checkpoint) != self.classes:
-            raise InputError(f"{filename} was trained on other classes; use --load-from")
-
+        check_resumable(self, read_checkpoint(filename), filename)
         super().resume(filename, *args, **kwargs)
-        loop, progress = self.train_loop, files.description(checkpoint).get("loop")
-        if isinstance(loop, TrainLoop):
-            epochs = loop.epoch
-            loop.load_state_dict(progress or {"epochs": epochs, "schedule_epochs": epochs})
         self.train_dataloader.sampler.seed = self.seed  # the same order, to finish the epoch

@@ -16,15 +16,13 @@ from ..core.errors import InputError
 from ..core.files import sole_use
 from ..datasets import CropDataset
 from ..labels.layouts import reading_once
-from ..labels.sources import as_list
 from . import Runner
 from .fine_tuning import trained_model
 from .interrupt import saving_when_interrupted
+from .parts import detector_of, people_of
+from .stock import use_our_engine
 
 _MOST_OBJECTS = 5000  # denoising attends between all of an image's objects
-# The configs that earlier runs left in their folders name it. The runner now does its work.
-_RETIRED_HOOK = {"type": "maritime_detr.SearchHook"}
-_STOCK_WRAPPERS = {"OptimWrapper": "fp32", "AmpOptimWrapper": "amp"}
 
 
 class _StartHook(Hook):
@@ -46,7 +44,7 @@ class _StartHook(Hook):
                     f"The run's {runner.max_iters} steps end within the warm-up's {scheduler.end}; "
                     "raise train_cfg.max_epochs, or lower param_scheduler.0.end"
                 )
-        queries = getattr(getattr(runner.detector, "bbox_head", None), "num_queries", None)
+        queries = getattr(getattr(detector_of(runner), "bbox_head", None), "num_queries", None)
         data = loader.dataset
         if queries and hasattr(data, "get_cat_ids") and not isinstance(data, CropDataset):
             counts = [len(data.get_cat_ids(index)) for index in range(len(data))]
@@ -62,42 +60,22 @@ class _StartHook(Hook):
                 )
 
 
-def use_our_engine(cfg: Config, precision: str | None, max_minutes: float | None) -> None:
-    """Swaps a stock config's loop, optimiser wrapper and hooks for ours, which extend them."""
-    wrapper = cfg.optim_wrapper
-    if wrapper.setdefault("type", "OptimWrapper") in _STOCK_WRAPPERS:
-        wrapper.update(type="maritime_detr.OptimWrapper", precision=_STOCK_WRAPPERS[wrapper.type])
-        for scaler_setting in "loss_scale", "dtype":
-            wrapper.pop(scaler_setting, None)
-    if precision:
-        wrapper.precision = precision
+def _refuse_other_class_count(cfg: Config, counts: list[int]) -> None:
+    """Refuses a `num_classes` that was set after the config was read, if the data has others."""
+    settled = _class_counts(cfg)
+    if (
+        counts != settled
+        and cfg.filename
+        and counts != _class_counts(Config.fromfile(cfg.filename))
+    ):
+        raise InputError(
+            f"num_classes is set to {counts[0]}, but the data has {settled[0]} classes; leave it "
+            "out, and merge or ignore classes with --class-map"
+        )
 
-    if _RETIRED_HOOK in (cfg.get("custom_hooks") or []):
-        cfg.custom_hooks = [hook for hook in cfg.custom_hooks if hook != _RETIRED_HOOK]
 
-    if (people := (cfg.get("card") or {}).get("people")) is not None:
-        for metric in nested_dicts(cfg.get("val_evaluator")):
-            if metric.get("type") == "maritime_detr.CocoMetric":
-                metric.setdefault("people", as_list(people))
-
-    loop = cfg.train_cfg
-    if loop.get("by_epoch") or loop.get("type") == "EpochBasedTrainLoop":
-        loop.pop("by_epoch", None)
-        loop.type = "maritime_detr.TrainLoop"
-    if loop.get("type") == "maritime_detr.TrainLoop":
-        cfg.setdefault("default_hooks", {})
-        hooks = cfg.default_hooks
-        for key, name in {
-            "checkpoint": "CheckpointHook",
-            "param_scheduler": "ParamSchedulerHook",
-            "logger": "ProgressHook",
-        }.items():
-            if "." not in str((hooks.get(key) or {}).get("type")):
-                hooks[key] = {"type": f"maritime_detr.{name}"}
-        if max_minutes is not None:
-            loop.max_minutes = max_minutes
-    elif max_minutes is not None:
-        raise InputError("--max-minutes needs a config that trains by epochs")
+def _class_counts(cfg: Config) -> list[int]:
+    return [node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node]
 
 
 def _checkpoint_to_resume(work_dir: Path, resume: bool | str) -> str | None:
@@ -149,13 +127,15 @@ def train(
         start = trained_model(source, resume_from is not None, parts)
         reshaped = start is not None and take_shape(cfg, start, source)
         del start
+        counts = _class_counts(cfg)
         settle_classes(cfg)
+        _refuse_other_class_count(cfg, counts)
         use_our_engine(cfg, precision, max_minutes)
         runner = Runner.from_cfg(cfg)
         # Built here, not in train(), so that their settings' errors are told from the program's.
-        runner.train_loop, runner.val_loop, runner.people  # noqa: B018
+        runner.train_loop, runner.val_loop, people_of(runner)
         runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
-    runner.started = started
+    runner.train_loop.started = started
     runner._load_from, runner._resume = source, resume_from is not None
     if reshaped:
         runner.logger.info(f"The network has the widths and depths of {source}, not the config's")

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import torch
 from mmcv.cnn import build_norm_layer, fuse_conv_bn
 from mmdet.models.backbones import ResNetV1d
 from mmdet.utils import OptMultiConfig
 from torch import nn
 
 from ...registry import MODELS
+from .imagenet import State, load_pretrained
 
 
 @MODELS.register_module()
@@ -41,6 +43,23 @@ class ResNetD(ResNetV1d):
             delattr(self, name)  # these would reach no output
             self.res_layers.remove(name)
         self._freeze_stages()
+
+    def init_weights(self) -> None:
+        """Loads `Pretrained` weights whole or not at all."""
+        if not load_pretrained(self):
+            super().init_weights()
+
+    def classifier_names(self, state: State) -> State:
+        """Renames timm's ResNet-d, and starts the shortcut that it lacks as the identity."""
+        stem = {"conv1": "stem", "bn1": "stem.7"} if "conv1.0.weight" in state else {}
+        width = self.stem[-2].out_channels
+        identity = {"1.weight": torch.eye(width)[..., None, None]}
+        identity |= nn.BatchNorm2d(width).state_dict(prefix="2.")
+        renamed = {f"layer1.0.downsample.{name}": value for name, value in identity.items()}
+        for name, value in state.items():
+            first, _, rest = name.partition(".")
+            renamed[f"{stem.get(first, first)}.{rest}"] = value
+        return renamed
 
     def fold(self) -> None:
         """Merges each batch norm into the convolution before it."""

@@ -12,6 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from ...registry import MODELS
 from ..layers.depthwise import DepthwiseConv
 from .freezing import apply_freezing
+from .imagenet import load_pretrained
 
 # The first stage's width, which doubles with each stage, and the blocks in each.
 ARCHITECTURES = {
@@ -93,6 +94,11 @@ class StarNet(BaseModule):
             for stage in range(max(out_indices) + 1)
         )
         self.train()
+
+    def init_weights(self) -> None:
+        """Loads `Pretrained` weights whole or not at all."""
+        if not load_pretrained(self):
+            super().init_weights()
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         maps = [self.stem(x)]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ...registry import MODELS
 from .freezing import apply_freezing
+from .imagenet import State, load_pretrained
 
 
 @MODELS.register_module()
@@ -61,8 +62,13 @@ class TimmBackbone(BaseModule):
 
     def init_weights(self) -> None:
         """Keeps timm's initialisation or weights, unless there is an `init_cfg`."""
-        if self.init_cfg:
+        if self.init_cfg and not load_pretrained(self):
             super().init_weights()
+
+    def classifier_names(self, state: State) -> State:
+        """Renames the weights of timm's whole model, some of whose lists it flattens here."""
+        own = self.net.state_dict()
+        return {f"net.{n if n in own else n.replace('.', '_', 1)}": v for n, v in state.items()}
 
     def _frozen_parts(self) -> list[nn.Module]:
         if self.frozen_stages < 0:

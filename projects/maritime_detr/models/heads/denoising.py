@@ -54,6 +54,13 @@ class Denoising(nn.Module):
         self.box_noise = box_noise
         self.class_embed = nn.Embedding(num_classes + 1, embed_dims, padding_idx=num_classes)
 
+    def set_num_classes(self, count: int) -> None:
+        """Resizes the embedding in place, with fresh weights."""
+        embed = self.class_embed
+        embed.weight.data = embed.weight.new_empty(count + 1, embed.embedding_dim)
+        self.num_classes, embed.padding_idx, embed.num_embeddings = count, count, count + 1
+        embed.reset_parameters()
+
     def forward(self, targets: Targets, num_queries: int) -> NoisyQueries:
         device = targets.labels.device
         most = targets.counts.max().clamp(min=1)

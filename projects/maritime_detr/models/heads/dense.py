@@ -25,7 +25,7 @@ class DenseTargets(NamedTuple):
 
 
 def _own_level(sizes: Tensor, levels: Sequence[Tensor]) -> Tensor:
-    """(B, M, 1): the coarsest level on which each object is `_LEAST_CELLS` across, or the finest."""
+    """(B, M, 1): the coarsest level on which an object is `_LEAST_CELLS` across, if any."""
     cells = (sizes / cell_size(levels[0])).prod(-1).sqrt()
     return (cells / _LEAST_CELLS).clamp(1, 2 ** (len(levels) - 1)).log2().floor()
 
@@ -41,7 +41,8 @@ def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
     centres, sizes = targets.boxes[:, :, None].split(2, -1)
     own = _own_level(sizes, levels).exp2()
     if not _LEAST_CELLS:
-        own = torch.ones_like(own); growth = torch.ones_like(growth)
+        own = torch.ones_like(own)
+        growth = torch.ones_like(growth)
     sigma = (sizes * _SPREAD).maximum(cell_size(levels[0]) * own[..., None] / 2)
     distance = ((x - centres[..., 0]) / sigma[..., 0]).square()
     distance = distance + ((y - centres[..., 1]) / sigma[..., 1]).square()

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-_CLASS_PRIOR = 0.01
+_PRIOR_LOGIT = math.log(0.01 / 0.99)
 
 
 class MLP(nn.Module):
@@ -34,9 +34,17 @@ class Predictor(nn.Module):
         super().__init__()
         self.class_head = nn.Linear(embed_dims, num_classes)
         self.box_head = MLP(embed_dims, embed_dims, embed_dims, 4)
-        nn.init.constant_(self.class_head.bias, math.log(_CLASS_PRIOR / (1 - _CLASS_PRIOR)))
+        nn.init.constant_(self.class_head.bias, _PRIOR_LOGIT)
         for parameter in self.box_head.layers[-1].parameters():
             nn.init.zeros_(parameter)
+
+    def set_num_classes(self, count: int) -> None:
+        """Resizes the class head in place, with fresh weights."""
+        head = self.class_head
+        head.weight.data = head.weight.new_empty(count, head.in_features)
+        head.bias.data, head.out_features = head.bias.new_empty(count), count
+        head.reset_parameters()
+        nn.init.constant_(head.bias, _PRIOR_LOGIT)
 
     def logits(self, x: Tensor) -> Tensor:
         """(..., classes) class logits."""

@@ -20,7 +20,14 @@ from .denoising import Denoising, NoisyQueries
 from .dense import DenseTargets, dense_targets
 from .geometry import GEOMETRIES
 from .matcher import HungarianMatcher
-from .selection import DenseBoxSelection, DenseSelection, DistinctSelection, Proposals, QuerySelection
+from .predictors import Predictor
+from .selection import (
+    DenseBoxSelection,
+    DenseSelection,
+    DistinctSelection,
+    Proposals,
+    QuerySelection,
+)
 from .targets import Predictions, Targets
 
 _VARIFOCAL = {"type": "maritime_detr.VarifocalLoss"}
@@ -98,6 +105,8 @@ class RTDETRHead(BaseModule):
         match_proposals: bool | None = None,
     ) -> None:
         super().__init__(init_cfg)
+        if min(num_queries, cells_per_query, (test_cfg or {}).get("max_per_img", 1)) < 1:
+            raise ValueError("num_queries, cells_per_query and max_per_img are 1 or more")
         if geometry not in GEOMETRIES:
             raise ValueError(f"geometry is {' or '.join(GEOMETRIES)}, not {geometry!r}")
         if dense_box_weight and loss_dense is None:
@@ -132,15 +141,17 @@ class RTDETRHead(BaseModule):
         self.criterion = SetCriterion(loss_cls, loss_bbox, loss_iou, relative_l1)
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
+    def set_num_classes(self, count: int) -> None:
+        """Gives the class layers so many classes, with fresh weights."""
+        self.num_classes = count
+        for module in self.modules():
+            if isinstance(module, Predictor | Denoising):
+                module.set_num_classes(count)
+
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
         bias = state.get(f"{prefix}selection.predictor.class_head.bias")
         if self.classes_from_checkpoint and bias is not None and len(bias) != self.num_classes:
-            self.num_classes = len(bias)
-            for name, parameter in self.named_parameters():
-                if ".class_" in name and prefix + name in state:
-                    parameter.data = parameter.new_empty(state[prefix + name].shape)
-            if self.denoising is not None:
-                self.denoising.num_classes = self.denoising.class_embed.padding_idx = len(bias)
+            self.set_num_classes(len(bias))
         super()._load_from_state_dict(state, prefix, *args)
 
     def streamline(self) -> None:

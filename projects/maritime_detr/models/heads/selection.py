@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -171,7 +171,7 @@ class QuerySelection(nn.Module):
 
     def _blank(self) -> Tensor:
         """The features of a position that is not to be used, which counts as all zeros."""
-        return self.embed[1](self.embed[0].bias)
+        return self.embed[1](self.embed[0].bias[None])
 
     def _blanked(self, content: Tensor, chosen: Tensor, valid: Tensor | None) -> Tensor:
         return content if valid is None else content.where(valid[chosen], self._blank())
@@ -184,7 +184,9 @@ class QuerySelection(nn.Module):
 
     def _best(self, ranking: Tensor) -> Tensor:
         """The (B, Q) indices of the highest among the (B, N) positions."""
-        most = torch.sym_max(1, ranking.shape[1] // self.cells_per_query)
+        # A trace, by which MMEngine counts operations, makes sizes into tensors.
+        count = int(ranking.shape[1]) if torch.jit.is_tracing() else ranking.shape[1]
+        most = torch.sym_max(1, count // self.cells_per_query)
         return ranking.topk(torch.sym_min(self.num_queries, most)).indices
 
 
