@@ -3,21 +3,20 @@
 python -m benchmarks.backbones work_dirs/proxy/tiles
 """
 
-import argparse
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from mmengine.config import Config
 from mmengine.runner import Runner, set_random_seed
 from torch import Tensor, nn
 
 from maritime_detr.checkpoints.hardware import to_channels_last
-from maritime_detr.core.memory import reuse_freed_memory
-from maritime_detr.models import NearIdentityInit, QualityFocalLoss, ResNetD, StarNet
+from maritime_detr.models import QualityFocalLoss, ResNetD, StarNet
 from maritime_detr.models.heads.dense import dense_targets
 from maritime_detr.models.heads.targets import Targets
-from maritime_detr.training import Muon
 
 from .proxy import Run, configure
 from .tiles import CLASSES, SIDE
@@ -56,26 +55,53 @@ def _small_weights(model: nn.Module) -> None:
             nn.init.trunc_normal_(module.weight, std=0.02)
 
 
-def val_loss(tiles: Path, name: str, start: str, muon: bool, rate: float, seed: int) -> float:
-    set_random_seed(seed)
-    cfg = configure(Run("rtdetr_r18_hituav", "paper"), tiles, seed)
-    if name == "resnet":
-        model = Marker(ResNetD(out_indices=(1, 2)), (128, 256))
-    else:
-        model = Marker(StarNet(out_indices=(1, 2)), (48, 96))
-    eval(start)(model.backbone)
+def _starnet(start: Callable[[nn.Module], object] = lambda _: None) -> Marker:
+    start(backbone := StarNet(out_indices=(1, 2)))
+    return Marker(backbone, (48, 96))
+
+
+# Each model, and its backbone's learning rate under AdamW.
+VARIANTS = {
+    "resnet": (lambda: Marker(ResNetD(out_indices=(1, 2)), (128, 256)), 1e-4),
+    "starnet": (_starnet, 1e-4),
+    "starnet_small_weights": (lambda: _starnet(_small_weights), 1e-4),
+    "starnet_tenfold_rate": (_starnet, 1e-3),
+    "starnet_near_identity": (lambda: _starnet(NearIdentityInit()), 1e-4),
+    "starnet_both": (lambda: _starnet(NearIdentityInit()), 1e-3),
+}
+
+
+def _val_losses(model: Marker, rate: float, cfg: Config) -> list[float]:
+    """Trains, and returns the mean loss on val by the stored statistics and by each batch's own."""
     to_channels_last(model)
     rest = [*model.sides.parameters(), *model.out.parameters()]
     groups = [dict(params=model.backbone.parameters(), lr=rate), dict(params=rest, lr=1e-3)]
-    optimiser = (Muon if muon else torch.optim.AdamW)(groups, fused=True, **({"block":128} if muon else {}))
-    shape = lambda step: min((step + 1) / _WARM_UP, 1 - step / _STEPS if muon else 1)  # noqa: E731
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shape)
-    for batch in islice(Runner.build_dataloader(cfg.train_dataloader, seed), _STEPS):
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1 / _WARM_UP, total_iters=_WARM_UP)
+    for batch in islice(Runner.build_dataloader(cfg.train_dataloader, 0), _STEPS):
         model(batch).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 0.1)
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
+    val = Runner.build_dataloader(cfg.val_dataloader)
     with torch.no_grad():
-        losses = [*map(model.eval(), Runner.build_dataloader(cfg.val_dataloader))]
-    return torch.stack(losses).mean().item()
+        return [torch.stack([*map(model.train(own), val)]).mean().item() for own in (False, True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tiles", type=Path, help="as benchmarks.proxy leaves them")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=[*VARIANTS])
+    args = parser.parse_args()
+    reuse_freed_memory()
+    cfg = configure(Run("rtdetr_r18_hituav", "paper"), args.tiles, 0)
+    for name in args.variants:
+        set_random_seed(0)
+        build, rate = VARIANTS[name]
+        stored, own = _val_losses(build(), rate, cfg)
+        print(f"{name}: {stored:.2f} by stored statistics, {own:.2f} by the batch's", flush=True)
+
+
+if __name__ == "__main__":
+    main()

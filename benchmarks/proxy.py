@@ -30,20 +30,15 @@ from .probes import probe, score
 from .tiles import SIDE, TRAINING_TILES, make_tiles
 
 _BATCH, _TIMED_STEPS = 4, 40
-_HEAD, _KEYS = "model.bbox_head", "optim_wrapper.paramwise_cfg.custom_keys"
+_EPOCH = TRAINING_TILES // _BATCH
+_HEAD = "model.bbox_head"
 _RT, _MSO, _SR = (
     f"{name}_seadronessee" for name in ("rtdetr_r18", "mso_detr_starnet_s1", "sr_detr_r18")
 )
 CHANGES = {
     "": {},
-    "focaler": {f"{_HEAD}.loss_iou.type": "maritime_detr.FocalerGIoULoss"},
     "near_identity": {"model.init_cfg": dict(type="maritime_detr.NearIdentity")},
-    "backbone_rate": {_KEYS: dict(backbone=dict(lr_mult=10))},
     "more_queries": {f"{_HEAD}.num_queries": 160},
-    "dense": {
-        f"{_HEAD}.loss_dense": dict(type="maritime_detr.QualityFocalLoss", loss_weight=2.0),
-        f"{_HEAD}.dense_box_weight": 1.0,
-    },
 }
 
 
@@ -57,21 +52,16 @@ class Run(NamedTuple):
         return out / "-".join(map(str, (*filter(None, self), seed)))
 
 
-TABLES = {
-    "recipes": [
-        Run(config, *each)
-        for config in (_RT, _MSO, _SR)
-        for each in (("paper", 3000), ("fast", 500), ("fast", 1000), ("fast", 3000))
-    ],
-    "changes": [
-        *(Run(name, "fast") for name in (_RT, "starnet", "dhaifi", "steff", "eaa", "cpafpn")),
-        Run(_RT, "fast", change="focaler"),
-    ],
-    "causes": [
-        *(Run(name, "paper") for name in (_RT, "starnet", "steff", _MSO)),
-        *(Run(_MSO, "paper", change=change) for change in [*CHANGES][2:]),
-    ],
-}
+def tables(steps: int) -> dict[str, list[Run]]:
+    """Returns each table's rows. In "changes", a row adds one of the papers' changes."""
+    shorter = {max(_EPOCH, steps // share // _EPOCH * _EPOCH) for share in (6, 3, 1)}
+    schedules = [("paper", steps), *(("fast", each) for each in sorted(shorter))]
+    chains = _RT, "starnet", "starnet_dhaifi", _MSO, "eaa", "eaa_cpafpn", _SR
+    return {
+        "recipes": [Run(config, *each) for config in (_RT, _MSO, _SR) for each in schedules],
+        "changes": [Run(config, "fast", steps) for config in chains],
+        "causes": [Run(_MSO, "paper", steps, change) for change in CHANGES],
+    }
 
 
 def configure(run: Run, tiles: Path, seed: int) -> Config:
@@ -80,7 +70,7 @@ def configure(run: Run, tiles: Path, seed: int) -> Config:
         f"{_HEAD}.num_queries": 40,
         f"{_HEAD}.denoising.num_positives": 20,
         f"{_HEAD}.anchor_size": 0.1,
-        "train_cfg.max_epochs": max(1, run.steps * _BATCH // TRAINING_TILES),
+        "train_cfg.max_epochs": max(1, run.steps // _EPOCH),
         "train_cfg.val_interval": 1000,
         "train_dataloader.dataset.indices": min(TRAINING_TILES, run.steps * _BATCH),
         "train_dataloader.num_workers": 0,
@@ -128,7 +118,7 @@ def _table(runs: list[Run], out: Path, seeds: list[int]) -> str:
         rows.append([*map(str, run)])
         for values in ([each[column] for each in results] for column in columns):
             each = ", ".join(f"{value:.1f}" for value in values)
-            rows[-1].append(f"{statistics.mean(values):.1f} ({each})" if values else "failed")
+            rows[-1].append(f"{statistics.mean(values):.1f} ({each})" if values else "not run")
     return as_markdown(rows)
 
 
@@ -136,13 +126,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("hituav", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=["recipes"])
+    parser.add_argument("--tables", nargs="+", choices=tables(0), default=["recipes"])
+    parser.add_argument("--steps", type=int, default=3000, help=f"a multiple of {_EPOCH}")
+    parser.add_argument("--only", default="*", help="a pattern, as in 'mso*-fast-3000-*'")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--time", action="store_true", help="only time a step of each recipe")
     args = parser.parse_args()
+    if args.steps < 1 or args.steps % _EPOCH:
+        parser.error(f"--steps is a multiple of {_EPOCH}")
+    chosen = {name: tables(args.steps)[name] for name in args.tables}
     make_tiles(args.hituav, args.out / "tiles")
-    runs = dict.fromkeys(run for name in args.tables for run in TABLES[name])
+    runs = dict.fromkeys(run for rows in chosen.values() for run in rows)
     if args.time:
         for run in dict.fromkeys(run._replace(steps=0) for run in runs):
             took = f"{_step_ms(run, args.out):.1f} ms a step on {device_name()}"
@@ -157,9 +152,10 @@ def main() -> None:
             for run in sorted(runs, key=lambda run: -run.steps)
             for seed in args.seeds
             if not run.folder(args.out, seed).with_suffix(".json").exists()
+            if run.folder(args.out, seed).match(args.only)
         ]
-    for name in args.tables:
-        print(f"\n{name}\n{_table(TABLES[name], args.out, args.seeds)}")
+    for name, rows in chosen.items():
+        print(f"\n{name}\n{_table(rows, args.out, args.seeds)}")
     for job in jobs:
         job.result()
 

@@ -23,7 +23,7 @@ from maritime_detr.export import export as exporting
 from maritime_detr.export.check import Check
 from maritime_detr.export.precision import in_precision
 from maritime_detr.export.to_onnx import to_onnx
-from maritime_detr.inference.engines import ENGINES, load_network
+from maritime_detr.inference.engines import ENGINES, import_engine, load_network
 from maritime_detr.inference.export_file import Export
 from maritime_detr.labels.layouts import read_split
 from maritime_detr.models.fold import streamline
@@ -67,6 +67,21 @@ def test_each_row_of_a_batch_equals_its_single_run(engine, exported):
     rgb = np.random.randint(256, size=(3, 96, 128, 3), dtype=np.uint8)
     for row, scores in enumerate(network(rgb)[1]):
         assert scores == pytest.approx(network(rgb[row : row + 1])[1][0], abs=1e-5)
+
+
+def test_a_device_that_is_not_really_used_is_refused(exported, monkeypatch):
+    """ONNX Runtime's own answer to a GPU that does not start is to run on the CPU."""
+    ort = import_engine("onnxruntime")
+    providers, session = (
+        [*ort.get_available_providers(), "CUDAExecutionProvider"],
+        ort.InferenceSession,
+    )
+    monkeypatch.setattr(ort, "get_available_providers", lambda: providers)
+    monkeypatch.setattr(ort, "InferenceSession", lambda graph, *_: session(graph))
+    with pytest.raises(InputError, match="could not start cuda"):
+        Detector(exported, device="cuda")
+    with pytest.raises(InputError, match="NPU cannot run this model"):
+        Detector(exported, device="npu")
 
 
 def test_the_file_is_plain_onnx_that_describes_itself_and_names_no_local_path(exported):

@@ -96,8 +96,34 @@ def test_timms_starnet_starts_the_backbone(tmp_path):
     model, image = build_model("mso_detr_starnet_s1_seadronessee").eval(), torch.rand(1, 3, 64, 64)
     load_weights(model, tmp_path)
     assert_close(reference.norm(model.backbone(image)[-1]), reference.forward_features(image))
-    with pytest.raises(InputError, match="does not fit"):
+    with pytest.raises(InputError, match="do not fill the backbone"):
         load_weights(build_model(RTDETR), tmp_path)
+
+
+@pytest.mark.parametrize("by", ["load_from", "init_cfg"])
+def test_timms_resnet_d_fills_the_whole_backbone_and_a_plain_one_is_refused(by, tmp_path):
+    def started(name):
+        reference, file = randomise(timm.create_model(name)).eval(), tmp_path / f"{name}.pth"
+        torch.save(reference.state_dict(), file)
+        start = {"type": "Pretrained", "checkpoint": str(file)} if by == "init_cfg" else None
+        model = build_model("fast_rtdetr_r18_custom", **{"model.backbone.init_cfg": start})
+        model.init_weights()
+        if by == "load_from":
+            load_weights(model, file)
+        return reference, model.eval()
+
+    (reference, model), image = started("resnet18d"), torch.rand(1, 3, 64, 64)
+    assert_close(model.backbone(image)[-1], reference.forward_features(image), atol=1e-3, rtol=1e-3)
+    with pytest.raises(InputError, match=r"plain ResNet's, and ResNetD takes timm/resnet18d"):
+        started("resnet18")
+
+
+def test_a_timm_backbone_takes_its_classifiers_weights(tmp_path):
+    reference = randomise(timm.create_model("fasternet_t0")).eval()
+    save_file(reference.state_dict(), tmp_path / "model.safetensors")
+    model, image = build_model("fasternet").eval(), torch.rand(1, 3, 64, 64)
+    load_weights(model, tmp_path)
+    assert_close(model.backbone(image)[-1], reference.forward_features(image))
 
 
 def test_class_layers_follow_their_classes_and_are_reset_for_others(trained):

@@ -27,7 +27,7 @@ SHORT = {
     "train_cfg.val_interval": 2,
     "train_dataloader.batch_size": 2,
     "train_dataloader.dataset.indices": 4,
-    "val_dataloader.dataset.indices": 2,
+    "val_dataloader.dataset.indices": 3,
     "val_dataloader.batch_size": 2,
     "randomness.seed": 0,
 }
@@ -61,6 +61,7 @@ UNSEEN = [
         "resume",
     ),
     *("*.persistent_workers", "*.num_workers", "*._scope_"),
+    "*.test_mode",  # it only turns off the filters and negatives, and val names none
 ]
 
 
@@ -157,7 +158,7 @@ def test_a_shipped_config(scenes, tmp_path, capsys):
     options = SHORT | {"param_scheduler.1.begin": 2, "default_hooks.logger.interval": 1}
     options |= {"model.backbone.stem_channels": 8, "model.bbox_head.decoder.num_layers": 2}
     cfg = load_config("demo_synthetic", scenes, (64, 64), options)
-    # The backbone's first stride is 1 either way, and these images all keep some object.
+    # These images all keep some object.
     ignored, tried = ignored_settings(cfg, ["*.keep_empty"], tmp_path / "run", capsys)
     assert not ignored and tried > 90
 
@@ -171,6 +172,6 @@ def test_a_stock_config(scenes, tmp_path, capsys):
     )
     options = SHORT | {"default_hooks.logger.interval": 1, "param_scheduler.1.milestones": [1]}
     cfg = load_config(write_stock_config(tmp_path), root, options=options)
-    # The model is built by MMDetection alone.
-    ignored, tried = ignored_settings(cfg, ["model.*"], tmp_path / "run", capsys)
-    assert not ignored and tried > 40
+    # MMDetection alone builds the model and the transforms.
+    ignored, tried = ignored_settings(cfg, ["model.*", "*.pipeline.*"], tmp_path / "run", capsys)
+    assert not ignored and tried > 30

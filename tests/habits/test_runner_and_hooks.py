@@ -116,7 +116,7 @@ def test_a_resume_that_would_not_follow_the_config_is_refused(
     ("arguments", "cause"),
     [
         (["--input-size", 1, 1], "at least 32 px"),
-        (["--cfg-options", "model.bbox_head.num_classes=7"], "the data has 2 classes"),
+        (["--cfg-options", "model.bbox_head.num_classes=7"], "for the training data it is 2"),
         (["--cfg-options", f"{HOOK}.intervall=2"], "takes no intervall"),
     ],
 )

@@ -17,6 +17,25 @@ def test_it_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     assert (values - diagonal.diag_embed()).abs().max() < 0.1
 
 
+def test_a_matrix_of_low_rank_stays_finite():
+    matrices = torch.randn(2, 128, 1) @ torch.randn(2, 1, 1152)
+    matrices[1] = 0
+    values = torch.linalg.svdvals(orthogonalise(matrices))
+    assert 0.6 < values[0, 0] < 1.25 and values[0, 1] < 0.01 and not values[1].any()
+
+
+@pytest.mark.parametrize("shape", [(64, 200), (200, 64)])
+def test_strips_step_as_matrices_of_their_own(shape):
+    whole, axis = torch.zeros(shape, requires_grad=True), shape.index(64)
+    whole.grad = torch.randn(shape)
+    strips = [each.detach().clone().requires_grad_() for each in whole.chunk(2, axis)]
+    for strip, gradient in zip(strips, whole.grad.chunk(2, axis), strict=True):
+        strip.grad = gradient.clone()
+    Muon([whole], block=32, lr=1).step()
+    Muon(strips, lr=1).step()
+    assert_close(whole, torch.cat(strips, axis), atol=1e-3, rtol=0)
+
+
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this torch has no Muon")
 def test_steps_equal_pytorchs_muon_and_adamw_also_after_loading():
     kernel = torch.randn(32, 16, 3, 3).to(memory_format=torch.channels_last)

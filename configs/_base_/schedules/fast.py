@@ -1,3 +1,10 @@
+# The fast recipe, which changes training alone. docs/fast-recipe.md has each part's reason.
+# MMEngine lets no two bases set one key, so a config lays this over its other base:
+#
+#     _base_ = ["ablations/starnet.py", "_base_/schedules/fast.py"]
+#     globals().update(_base_.pop("fast"))
+#
+# `--recipe fast` does the same from the command line.
 fast = dict(
     model=dict(
         init_cfg=dict(type="maritime_detr.NearIdentity"),
@@ -11,9 +18,10 @@ fast = dict(
         train_cfg=dict(matcher=dict(l1_weight=0.5)),
     ),
     train_dataloader=dict(dataset=dict(paste=dict(most=12))),
+    train_cfg=dict(max_epochs=None, default_epochs=50),
     optim_wrapper=dict(
-        optimizer=dict(type="maritime_detr.Muon", lr=1e-3, weight_decay=0.05, block=128),
-        paramwise_cfg=dict(custom_keys={"box_head.layers.2": dict(lr_mult=0.2)}),
+        optimizer=dict(type="maritime_detr.Muon", lr=2e-3, weight_decay=0.05, block=128),
+        paramwise_cfg=dict(custom_keys={"box_head.layers.2": dict(lr_mult=0.25)}),
         clip_grad=dict(max_norm=1.0),
     ),
     param_scheduler=[
@@ -25,5 +33,5 @@ fast = dict(
             by_epoch=False,
         )
     ],
-    custom_hooks=[dict(type="maritime_detr.EMAHook", momentum=1e-3, gamma=100)],
+    custom_hooks=[dict(type="maritime_detr.EMAHook", momentum=0.01, gamma=50)],
 )

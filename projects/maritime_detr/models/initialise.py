@@ -1,27 +1,26 @@
-"""An initialisation under which a deep backbone starts as a shallow one."""
+"""An initialisation under which StarNet starts as a shallow network."""
 
 import torch
-from mmdet.models.backbones.resnet import BasicBlock
 from torch import nn
 
 from ..registry import WEIGHT_INITIALIZERS
 from .backbones.starnet import StarBlock
 
+_CENTRE, _SPREAD, _BRANCH = 0.3, 0.25, 0.3
+
 
 @WEIGHT_INITIALIZERS.register_module(name=["NearIdentityInit", "NearIdentity"])
 class NearIdentityInit:
-    def __init__(self, branch=0.3, centre=0.3, spread=0.25, gate=0.0, resnet=1.0, scale=1.0):
-        self.__dict__.update(locals())
+    """Makes each star block's 7x7 filters mostly their centre, and its branch weak.
+
+    Random filters smear a small object over 13x13 positions in every block, and at full strength
+    the blocks' products compound. Other layers are left as they are.
+    """
 
     @torch.no_grad()
     def __call__(self, model: nn.Module) -> None:
         for block in model.modules():
             if isinstance(block, StarBlock):
-                for conv in block.dwconv.conv, block.dwconv2.conv:
-                    conv.weight.mul_(self.spread)[..., 3, 3] += self.centre
-                block.g.bn.weight.fill_(self.branch)
-                block.f1.conv.bias += self.gate
-                for conv in block.f1.conv, block.f2.conv, block.g.conv:
-                    conv.weight.mul_(self.scale)
-            if isinstance(block, BasicBlock):
-                block.norm2.weight.fill_(self.resnet)
+                for name in "dwconv", "dwconv2":
+                    block.get_parameter(f"{name}.conv.weight").mul_(_SPREAD)[..., 3, 3] += _CENTRE
+                block.get_parameter("g.bn.weight").fill_(_BRANCH)

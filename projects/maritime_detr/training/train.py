@@ -5,11 +5,12 @@ import os
 import time
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 from mmengine.hooks import Hook
 
-from ..checkpoints.config import config_errors, nested_dicts, settle_classes
+from ..checkpoints.config import config_errors, nested_dicts, own_datasets, settle_classes
 from ..checkpoints.format import BEST, LAST, POINTER
 from ..checkpoints.shape import take_shape
 from ..core.errors import InputError
@@ -60,22 +61,25 @@ class _StartHook(Hook):
                 )
 
 
-def _refuse_other_class_count(cfg: Config, counts: list[int]) -> None:
-    """Refuses a `num_classes` that was set after the config was read, if the data has others."""
-    settled = _class_counts(cfg)
-    if (
-        counts != settled
-        and cfg.filename
-        and counts != _class_counts(Config.fromfile(cfg.filename))
-    ):
-        raise InputError(
-            f"num_classes is set to {counts[0]}, but the data has {settled[0]} classes; leave it "
-            "out, and merge or ignore classes with --class-map"
-        )
+def _class_settings(cfg: Config) -> dict[str, Any]:
+    """Returns the settings that training replaces with the training data's classes."""
+    heads = [node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node]
+    pinned = [(each.get("metainfo") or {}).get("classes") for each in own_datasets(cfg)[1:2]]
+    return {"num_classes": heads, "val's metainfo.classes": [tuple(each or ()) for each in pinned]}
 
 
-def _class_counts(cfg: Config) -> list[int]:
-    return [node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node]
+def _settle_classes(cfg: Config) -> None:
+    """Refuses, instead of replacing, a value that was set after the config was read."""
+    given = _class_settings(cfg)
+    settle_classes(cfg)
+    for key, settled in _class_settings(cfg).items():
+        if given[key] in (settled, [()]) or not cfg.filename:
+            continue
+        if given[key] != _class_settings(Config.fromfile(cfg.filename))[key]:
+            raise InputError(
+                f"{key} is set to {given[key][0]}, but for the training data it is {settled[0]}; "
+                "leave it out, and merge or ignore classes with --class-map"
+            )
 
 
 def _checkpoint_to_resume(work_dir: Path, resume: bool | str) -> str | None:
@@ -127,9 +131,7 @@ def train(
         start = trained_model(source, resume_from is not None, parts)
         reshaped = start is not None and take_shape(cfg, start, source)
         del start
-        counts = _class_counts(cfg)
-        settle_classes(cfg)
-        _refuse_other_class_count(cfg, counts)
+        _settle_classes(cfg)
         use_our_engine(cfg, precision, max_minutes)
         runner = Runner.from_cfg(cfg)
         # Built here, not in train(), so that their settings' errors are told from the program's.

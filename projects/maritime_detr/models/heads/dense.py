@@ -40,9 +40,6 @@ def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
     x, y, growth, _ = make_anchors(levels, 1.0).T.contiguous()
     centres, sizes = targets.boxes[:, :, None].split(2, -1)
     own = _own_level(sizes, levels).exp2()
-    if not _LEAST_CELLS:
-        own = torch.ones_like(own)
-        growth = torch.ones_like(growth)
     sigma = (sizes * _SPREAD).maximum(cell_size(levels[0]) * own[..., None] / 2)
     distance = ((x - centres[..., 0]) / sigma[..., 0]).square()
     distance = distance + ((y - centres[..., 1]) / sigma[..., 1]).square()

@@ -74,6 +74,8 @@ class RTDETRHead(BaseModule):
             papers have none; it shortens small models' training a great deal.
         dense_box_weight: Above zero, the positions around each object learn its box too, in place
             of the proposals' one-to-one loss. It needs `loss_dense`.
+        relative_l1: Measures the L1 loss and cost in units of the labelled box, not of the input.
+            By default only the local geometry does.
         train_cfg: `matcher` holds arguments of `HungarianMatcher`.
         test_cfg: `max_per_img` detections are kept. They are the best pairs of a query and a
             class, as benchmarks expect, or with `multi_label=False` each query's best class.
@@ -102,7 +104,6 @@ class RTDETRHead(BaseModule):
         distinct_queries: bool = False,
         dense_box_weight: float = 0.0,
         relative_l1: bool | None = None,
-        match_proposals: bool | None = None,
     ) -> None:
         super().__init__(init_cfg)
         if min(num_queries, cells_per_query, (test_cfg or {}).get("max_per_img", 1)) < 1:
@@ -134,7 +135,6 @@ class RTDETRHead(BaseModule):
             None if denoising is None else Denoising(num_classes, embed_dims, **denoising)
         )
         relative_l1 = geometry == "local" if relative_l1 is None else relative_l1
-        self.match_proposals = not dense_box_weight if match_proposals is None else match_proposals
         self.matcher = HungarianMatcher(
             **(train_cfg or {}).get("matcher", {}), relative_l1=relative_l1
         )
@@ -210,7 +210,7 @@ class RTDETRHead(BaseModule):
             dense = proposals, dense_targets(targets, levels, self.num_classes)
         logits, boxes = self.decoder(content, boxes, memory, visible, every_layer=True)
         ordinary = Predictions(logits[:, :, -count:], boxes[:, :, -count:])
-        if self.match_proposals:
+        if not self.dense_box_weight:
             ordinary = Predictions(
                 torch.cat([proposals.logits[None], ordinary.logits]),
                 torch.cat([proposals.boxes[None], ordinary.boxes]),
