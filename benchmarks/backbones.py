@@ -3,6 +3,7 @@
 python -m benchmarks.backbones work_dirs/proxy/tiles
 """
 
+import argparse
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,8 @@ from mmengine.runner import Runner, set_random_seed
 from torch import Tensor, nn
 
 from maritime_detr.checkpoints.hardware import to_channels_last
-from maritime_detr.models import QualityFocalLoss, ResNetD, StarNet
+from maritime_detr.core.memory import reuse_freed_memory
+from maritime_detr.models import NearIdentityInit, QualityFocalLoss, ResNetD, StarNet
 from maritime_detr.models.heads.dense import dense_targets
 from maritime_detr.models.heads.targets import Targets
 
