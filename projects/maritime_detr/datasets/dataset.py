@@ -79,10 +79,8 @@ class DroneDataset(BaseDetDataset):
     ) -> None:
         if unused := [key for key in _UNUSED if kwargs.get(key)]:
             raise InputError(f"{type(self).__name__} has no use for {some_of(unused)}")
-        if unused := (kwargs.get("filter_cfg") or {}).keys() - {"filter_empty_gt", "min_size"}:
-            raise InputError(
-                f"filter_cfg takes filter_empty_gt and min_size, not {some_of(unused)}"
-            )
+        if other := (kwargs.get("filter_cfg") or {}).keys() - {"filter_empty_gt", "min_size"}:
+            raise InputError(f"filter_cfg takes filter_empty_gt and min_size, not {some_of(other)}")
         self.named = Named.of(ann_file, data_prefix)
         self.roots, self.split, self.layout = as_list(data_root), split, layout
         self.class_map, self.ignore, self.negatives = class_map, ignore, negatives

@@ -128,7 +128,8 @@ _reader = ContextVar[Callable[[str, str, str, Named], LabelSet]]("reader", defau
 @contextmanager
 def reading_once() -> Iterator[None]:
     """Within it, `read_split` reads each split only the first time that it is asked for."""
-    token = _reader.set(cache(_read_split))
+    remembering: Callable[..., LabelSet] = cache(_read_split)
+    token = _reader.set(remembering)
     try:
         yield
     finally:

@@ -1,13 +1,14 @@
 """The parts of a run that hooks and loops need, from any MMEngine runner."""
 
+from typing import Any
+
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
-from torch import nn
 
 from ..inference.card import ModelCard
 
 
-def detector_of(runner: Runner) -> nn.Module:
+def detector_of(runner: Runner) -> Any:
     """Returns the model, without its distributed wrapper."""
     return runner.model.module if is_model_wrapper(runner.model) else runner.model
 

@@ -171,7 +171,7 @@ class QuerySelection(nn.Module):
 
     def _blank(self) -> Tensor:
         """The features of a position that is not to be used, which counts as all zeros."""
-        return self.embed[1](self.embed[0].bias[None])
+        return self.embed[1](self.embed.get_parameter("0.bias")[None])
 
     def _blanked(self, content: Tensor, chosen: Tensor, valid: Tensor | None) -> Tensor:
         return content if valid is None else content.where(valid[chosen], self._blank())
