@@ -19,6 +19,7 @@ from maritime_detr.core.memory import reuse_freed_memory
 from maritime_detr.models import NearIdentityInit, QualityFocalLoss, ResNetD, StarNet
 from maritime_detr.models.heads.dense import dense_targets
 from maritime_detr.models.heads.targets import Targets
+from maritime_detr.models.initialise import reset_convolutions
 
 from .proxy import Run, configure
 from .tiles import CLASSES, SIDE
@@ -51,12 +52,6 @@ class Marker(nn.Module):
         return QualityFocalLoss()(logits.flatten(1, 2), wanted, targets.counts.sum().clamp(min=1))
 
 
-def _small_weights(model: nn.Module) -> None:
-    for module in model.modules():
-        if isinstance(module, nn.Conv2d):
-            nn.init.trunc_normal_(module.weight, std=0.02)
-
-
 def _starnet(start: Callable[[nn.Module], object] = lambda _: None) -> Marker:
     start(backbone := StarNet(out_indices=(1, 2)))
     return Marker(backbone, (48, 96))
@@ -65,11 +60,10 @@ def _starnet(start: Callable[[nn.Module], object] = lambda _: None) -> Marker:
 # Each model, and its backbone's learning rate under AdamW.
 VARIANTS = {
     "resnet": (lambda: Marker(ResNetD(out_indices=(1, 2)), (128, 256)), 1e-4),
+    "starnet_pytorch": (lambda: _starnet(reset_convolutions), 1e-4),
+    "starnet_pytorch_tenfold_rate": (lambda: _starnet(reset_convolutions), 1e-3),
     "starnet": (_starnet, 1e-4),
-    "starnet_small_weights": (lambda: _starnet(_small_weights), 1e-4),
-    "starnet_tenfold_rate": (_starnet, 1e-3),
     "starnet_near_identity": (lambda: _starnet(NearIdentityInit()), 1e-4),
-    "starnet_both": (lambda: _starnet(NearIdentityInit()), 1e-3),
 }
 
 

@@ -18,12 +18,14 @@ import cv2
 import numpy as np
 import torch
 from mmengine.config import Config
+from mmengine.registry import WEIGHT_INITIALIZERS
 
 from maritime_detr.checkpoints.config import load_config
 from maritime_detr.checkpoints.format import BEST, read_checkpoint
 from maritime_detr.checkpoints.hardware import device_name
 from maritime_detr.core.files import write_json
 from maritime_detr.core.tables import as_markdown
+from maritime_detr.models.initialise import reset_convolutions
 from maritime_detr.training.train import train
 
 from .probes import probe, score
@@ -37,9 +39,17 @@ _RT, _MSO, _SR = (
 )
 CHANGES = {
     "": {},
-    "near_identity": {"model.init_cfg": dict(type="maritime_detr.NearIdentity")},
+    "pytorch_start": {"model.init_cfg": dict(type="PyTorchStart")},
     "more_queries": {f"{_HEAD}.num_queries": 160},
 }
+
+
+@WEIGHT_INITIALIZERS.register_module()
+class PyTorchStart:
+    """Starts the backbone as StarNet's original code does, from PyTorch's defaults."""
+
+    def __call__(self, model: torch.nn.Module) -> None:
+        reset_convolutions(model.backbone)
 
 
 class Run(NamedTuple):

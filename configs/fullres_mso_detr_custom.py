@@ -6,4 +6,5 @@ _base_ = [
 ]
 
 model = dict(bbox_head=dict(classes_from_checkpoint=True))
+auto_scale_lr = dict(base_batch_size=2)
 train_dataloader = dict(batch_size=2, dataset=dict(crop=dict(size=256)))

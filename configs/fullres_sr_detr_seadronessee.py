@@ -5,4 +5,5 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
+auto_scale_lr = dict(base_batch_size=2)
 train_dataloader = dict(batch_size=2, dataset=dict(crop=dict(size=256)))

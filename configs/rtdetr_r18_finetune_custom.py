@@ -10,4 +10,5 @@ model = dict(
     data_preprocessor=dict(batch_augments=_base_.official_batch_augments),
     bbox_head=dict(classes_from_checkpoint=True),
 )
+auto_scale_lr = dict(base_batch_size=16)
 train_dataloader = dict(batch_size=16, dataset=dict(pipeline=_base_.official_pipeline))

@@ -61,6 +61,7 @@ def test_counts_match_the_reconstruction_and_the_readme(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_training_step_reaches_every_parameter(name):
     cfg = load_config(name)
+    assert cfg.auto_scale_lr.base_batch_size == cfg.train_dataloader.batch_size
     heads = {node["num_classes"] for node in nested_dicts(cfg.model) if "num_classes" in node}
     if pinned := own_datasets(cfg)[0].get("metainfo"):
         assert heads == {len(pinned["classes"])}

@@ -1,5 +1,6 @@
 """Checkpoints, exports and surveys of format 1 open, and give the results that they always gave."""
 
+import copy
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +10,9 @@ import pytest
 
 from maritime_detr import Detector, InputError
 from maritime_detr.checkpoints import format as checkpoint
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.cli import main
+from maritime_detr.experiments import gather
 from maritime_detr.survey import read_survey
 from tests.flights import table
 
@@ -34,6 +37,19 @@ def test_a_later_release_opens_the_checkpoint_and_an_earlier_one_asks_to_be_upgr
     monkeypatch.setattr(checkpoint, "FORMAT_VERSION", 0)
     with pytest.raises(InputError, match="upgrade maritime-detr"):
         Detector(STORED / "windows.pth")
+
+
+def test_compare_and_gather_know_a_run_of_that_release_for_the_same_settings():
+    """Its config lacks the hooks, steps and defaults that have been added since."""
+    then = checkpoint.description(checkpoint.read_checkpoint(STORED / "whole.pth"))["config"]
+    now = copy.deepcopy(then)
+    now["default_hooks"] = load_config("demo_synthetic").default_hooks.to_dict()
+    now["auto_scale_lr"] = {"enable": False, "base_batch_size": 8}
+    now["val_dataloader"]["dataset"]["pipeline"].insert(2, {"type": "LoadAnnotations"})
+    del then["model"]["bbox_head"]["relative_l1"]
+    assert gather._settings(now) == gather._settings(then)
+    now["auto_scale_lr"]["enable"] = True
+    assert gather._settings(now) != gather._settings(then)
 
 
 def places(folder):

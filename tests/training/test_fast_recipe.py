@@ -6,7 +6,7 @@ import torch
 from mmdet.structures.bbox import HorizontalBoxes
 from torch.testing import assert_close
 
-from maritime_detr import InputError
+from maritime_detr import InputError, config_path
 from maritime_detr.checkpoints.config import load_config
 from maritime_detr.core.paper_tables import PAPER_TABLES
 from maritime_detr.datasets import PasteObjects
@@ -48,12 +48,20 @@ def test_every_table_of_the_papers_takes_it_and_full_resolution_does_not():
         load_config("fullres_nano_custom", recipe="fast")
 
 
-def test_compare_runs_under_it(scenes, tmp_path):
+def test_a_configs_own_hooks_stay(tmp_path):
+    hooks = "custom_hooks = [*_base_.custom_hooks, dict(type='EmptyCacheHook')]"
+    (tmp_path / "own.py").write_text(f"_base_ = [{config_path('rtdetr_r18_custom')!r}]\n{hooks}")
+    average, own = load_config(tmp_path / "own.py", recipe="fast").custom_hooks
+    assert (average.momentum, own.type) == (0.01, "EmptyCacheHook")
+
+
+def test_compare_runs_under_it_and_keeps_the_tests_data_from_val(scenes, tmp_path):
     options = {"train_cfg.max_epochs": 1, "val_dataloader.dataset.indices": 1}
+    options["test_dataloader.dataset.indices"] = 2
     given = "--recipe", "fast", "--out", tmp_path, "--no-fps", *tiny_arguments(scenes, **options)
     assert run("compare", "demo_synthetic", *given) == 0
     assert "maritime_detr.Muon" in next(tmp_path.glob("*/seed_0/*.py")).read_text()
-    assert "| demo_synthetic" in (tmp_path / "results.md").read_text()
+    assert "demo_synthetic,val,1,1,3," in (tmp_path / "results.csv").read_text()
 
 
 def test_the_matchability_loss_is_deims_formula():
@@ -85,6 +93,7 @@ def test_a_star_block_starts_by_keeping_a_spot_in_its_place():
         return change[10, 10] / change.sum()
 
     plain, started = StarNet(), StarNet()
+    assert plain.stages[0][1].f1.conv.weight.std().item() == pytest.approx(0.02, rel=0.1)
     NearIdentityInit()(started)
     assert kept(plain) < 0.1 and kept(started) > 0.5
 

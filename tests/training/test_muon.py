@@ -17,10 +17,11 @@ def test_it_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     assert (values - diagonal.diag_embed()).abs().max() < 0.1
 
 
-def test_a_matrix_of_low_rank_stays_finite():
+def test_a_matrix_of_low_rank_stays_finite_also_under_tf32(device, monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
     matrices = torch.randn(2, 128, 1) @ torch.randn(2, 1, 1152)
     matrices[1] = 0
-    values = torch.linalg.svdvals(orthogonalise(matrices))
+    values = torch.linalg.svdvals(orthogonalise(matrices.to(device)))
     assert 0.6 < values[0, 0] < 1.25 and values[0, 1] < 0.01 and not values[1].any()
 
 

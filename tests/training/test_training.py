@@ -1,5 +1,6 @@
 import errno
 import math
+import os
 import resource
 import shutil
 import signal
@@ -287,6 +288,24 @@ def test_an_interrupted_run_saves_its_last_step_first(number, at, steps, scenes,
     for name, value in Signal.weights.items():  # this is where a checkpoint keeps those in training
         assert_close(saved["ema_state_dict"][f"module.{name}"], value)
     assert train(tiny_config(scenes), tmp_path, resume=True).iter == 6
+
+
+def test_ctrl_c_in_a_terminal_saves_although_it_reaches_the_workers_too(scenes, tmp_path):
+    options = {"train_cfg.max_epochs": 1000, "default_hooks.checkpoint.min_gap_s": 1000}
+    options |= {f"{split}_dataloader.num_workers": 1 for split in ("train", "val")}
+    command = [sys.executable, "-m", "maritime_detr", "train", "demo_synthetic"]
+    command += ["--work-dir", str(tmp_path), *tiny_arguments(scenes, **options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
+        for _ in zip(
+            range(2),
+            filter(lambda line: "Epoch(val) [" in line and "mAP" in line, process.stdout),
+            strict=False,
+        ):
+            pass
+        os.killpg(process.pid, signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    assert read_checkpoint(tmp_path / "last.pth")["meta"]["iter"] >= 6
 
 
 def test_a_second_run_into_one_folder_is_refused(scenes, tmp_path):

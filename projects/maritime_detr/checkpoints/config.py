@@ -24,12 +24,16 @@ from ..labels.sources import as_list, read_sources, split_name
 from ..models import SearchDetector
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
-# Top-level settings that a config may have beside the runner's own arguments.
-_OTHER_SETTINGS = (
-    *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
-    *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing", "card"),
-    *("fine_tune", "runner_type", "efficient_conv_bn_eval"),
+SETTINGS = frozenset(
+    (
+        *inspect.signature(Runner).parameters,
+        *("load_parts", "channels_last", "cuda_graphs", "custom_imports", "compile", "sync_bn"),
+        *("find_unused_parameters", "model_wrapper_cfg", "activation_checkpointing", "card"),
+        *("fine_tune", "runner_type", "efficient_conv_bn_eval"),
+    )
 )
+"""The top-level keys that a run reads. A config's others are variables that it was built from."""
+
 _HEAD_SETTINGS = {"train_cfg": ("matcher",), "test_cfg": ("max_per_img", "multi_label")}
 _CROPS = "maritime_detr.CropDataset"
 _DATASETS = ("maritime_detr.DroneDataset", _CROPS)
@@ -139,9 +143,8 @@ def _set_data_roots(cfg: Config, roots: Sequence[str]) -> None:
 
 def _refuse_idle_options(cfg: Config, options: Mapping[str, Any]) -> None:
     """Refuses the keys that nothing reads, such as the variables that a config was built from."""
-    read = {*inspect.signature(Runner).parameters, *_OTHER_SETTINGS}
     for key in options:
-        if (name := key.split(".")[0]) in read:
+        if (name := key.split(".")[0]) in SETTINGS:
             continue
         cause = f"has no setting {key}"
         if name in cfg:
@@ -170,6 +173,8 @@ def _apply_recipe(cfg: Config, name: str) -> None:
     recipe = Config.fromfile(config_path(f"_base_/schedules/{name}"))[name]
     if not _has_our_head(cfg):
         del recipe.model["bbox_head"], recipe.model["train_cfg"]
+    hooks = cfg.get("custom_hooks") or []
+    recipe.custom_hooks += [hook for hook in hooks if not str(hook["type"]).endswith("EMAHook")]
     cfg.merge_from_dict(recipe)
 
 

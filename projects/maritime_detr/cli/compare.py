@@ -44,6 +44,13 @@ def _command(*arguments: object) -> bool:
     return subprocess.run(command, check=False).returncode == 0
 
 
+def _on_split(args: argparse.Namespace, split: str) -> list[object]:
+    """Returns the options that score a split. Those for the test's data stay away from val's."""
+    kept = [pair for pair in args.cfg_options if split == "test" or not pair.startswith("test_")]
+    given = argparse.Namespace(**vars(args) | {"cfg_options": kept})
+    return [*options.config_arguments(given), "--split", split]
+
+
 def run(args: argparse.Namespace) -> None:
     args.place_positionals(args)
     names = dict.fromkeys(n for given in args.configs for n in PAPER_TABLES.get(given, [given]))
@@ -89,10 +96,10 @@ def run(args: argparse.Namespace) -> None:
             *shared,
         )
         training += ("--negatives", *args.negatives) if args.negatives else ()
-        scoring = "test", path, work_dir / BEST, "--work-dir", work_dir, *shared
+        scoring = "test", path, work_dir / BEST, "--work-dir", work_dir
         done = (is_finished(work_dir) or _command(*training)) and all(
             read_scores(work_dir, split, read_checkpoint(work_dir / BEST))
-            or _command(*scoring, "--split", split, "--plots", work_dir / f"plots_{split}")
+            or _command(*scoring, *_on_split(args, split), "--plots", work_dir / f"plots_{split}")
             for split in splits
         )
         if not done:

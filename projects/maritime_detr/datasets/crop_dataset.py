@@ -92,6 +92,8 @@ class CropDataset(DroneDataset):
             raise InputError(
                 f"a crop is a multiple of {BLOCK} from {2 * BLOCK}, not {self.cropper.size}"
             )
+        if kwargs.get("paste") is not None:
+            raise InputError("paste is for whole frames; crops are pasted into by their stage")
         check_scale(scale)
         if not 0 <= held_out <= 0.5:
             raise InputError(f"held_out is between 0 and 0.5, not {held_out}")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
+from ..checkpoints.config import SETTINGS, nested_dicts
 from ..checkpoints.format import BEST, FINISHED, LAST, description, read_checkpoint
 from ..checkpoints.hardware import device_name
 from ..checkpoints.portable import portable, without_paths
@@ -63,12 +64,26 @@ def read_scores(work_dir: Path, split: str, best: dict[str, Any]) -> dict[str, A
     if not path.is_file():
         return None
     scores = json.loads(path.read_text())
-    own = subject(Config(description(best)["config"]), best)
+    cfg = Config(description(best)["config"])
+    if split == "val":
+        cfg.test_dataloader, cfg.test_evaluator = cfg.val_dataloader, cfg.val_evaluator
+    own = subject(cfg, best)
     return scores if without_paths(scores.get("subject")) == own else None
 
 
 def _settings(config: dict[str, Any]) -> str:
-    return repr(sorted(item for item in config.items() if item[0] not in _NOT_SETTINGS))
+    """Returns what bears on a run's scores, in a form that every release's configs share."""
+    config = portable({key: value for key, value in config.items() if key in SETTINGS})
+    hooks = config.pop("default_hooks", None) or {}
+    decides = (hooks.get("checkpoint") or {}).get("save_best")
+    config["save_best"] = None if decides == "coco/bbox_mAP" else decides
+    if not (config.get("auto_scale_lr") or {}).get("enable"):
+        config.pop("auto_scale_lr", None)
+    for node in nested_dicts([config.get("val_dataloader"), config.get("test_dataloader")]):
+        if steps := node.get("pipeline"):
+            node["pipeline"] = [step for step in steps if step["type"] != "LoadAnnotations"]
+    kept = {key: value for key, value in config.items() if key not in _NOT_SETTINGS}
+    return json.dumps(kept, sort_keys=True, skipkeys=True)
 
 
 def same_settings(work_dir: Path, cfg: Config, max_minutes: float | None) -> bool:
@@ -80,7 +95,7 @@ def same_settings(work_dir: Path, cfg: Config, max_minutes: float | None) -> boo
     last = read_checkpoint(work_dir / LAST)
     if cfg.get("load_from"):
         take_shape(cfg, last, work_dir / LAST)
-    return _settings(description(last).get("config", {})) == _settings(portable(cfg.to_dict()))
+    return _settings(description(last).get("config", {})) == _settings(cfg.to_dict())
 
 
 def _read_runs(work_dir: Path) -> Iterator[Run]:

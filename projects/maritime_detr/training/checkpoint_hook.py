@@ -49,6 +49,12 @@ class CheckpointHook(StockCheckpointHook):
         loop = runner.train_loop
         return loop.ended if isinstance(loop, TrainLoop) else runner.iter >= runner.max_iters
 
+    def is_last_train_iter(self, runner: Runner) -> bool:
+        loop = runner.train_loop
+        if isinstance(loop, TrainLoop):
+            return loop.stop_training or loop.steps_left == 1
+        return super().is_last_train_iter(runner)
+
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         if isinstance(loop := runner._train_loop, TrainLoop):
             loop.resumed = description(checkpoint).get("loop")

@@ -23,9 +23,12 @@ class _StopHook(Hook):
         self.asked = self.validating = False
 
     def _ask(self, number: int, *_: Any) -> None:
-        if os.getpid() != self._process:  # a forked helper, such as a metric's, must still die
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
+        if os.getpid() != self._process:
+            # A forked worker inherits this. It outlasts Ctrl-C, but a pool must be able to end it.
+            if number == signal.SIGTERM:
+                signal.signal(number, signal.SIG_DFL)
+                signal.raise_signal(number)
+            return
         if self.asked:
             raise KeyboardInterrupt
         self.asked = True

@@ -22,11 +22,11 @@ _ADAMW_RMS = 0.2
 def _exact_products() -> Iterator[None]:
     """Keeps a GPU from rounding fp32 products to TF32, whatever the program has chosen."""
     settings = torch.backends.cuda.matmul
-    before, settings.allow_tf32 = settings.allow_tf32, False
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
     try:
         yield
     finally:
-        settings.allow_tf32 = before
+        settings.fp32_precision = before
 
 
 def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:

@@ -27,7 +27,7 @@ def fit_model(runner: Runner, dataset: Any) -> None:
         to_channels_last(runner.model)
     if not (isinstance(head, RTDETRHead) and isinstance(dataset, DroneDataset)):
         return
-    classes = dataset.metainfo["classes"]
+    classes, head.classes_from_checkpoint = dataset.metainfo["classes"], False
     if head.num_classes != len(classes):
         if wrapped:
             raise InputError(f"set model.bbox_head.num_classes={len(classes)}, as the data has")

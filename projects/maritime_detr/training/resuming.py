@@ -13,7 +13,7 @@ from ..labels.sources import as_list
 from .parts import classes_of, detector_of
 
 
-def _lasting(config: dict[str, Any]) -> dict[str, Any]:
+def _lasting(config: dict[str, Any], processes: int) -> dict[str, Any]:
     """Returns the settings that hold for a whole run, as the weights or the optimiser keep them."""
     wrapper = config.get("optim_wrapper") or {}
     optimizer = {k: v for k, v in (wrapper.get("optimizer") or {}).items() if k != "fused"}
@@ -27,8 +27,11 @@ def _lasting(config: dict[str, Any]) -> dict[str, Any]:
         "--input-size": input_size(Config(config)),
         **{f"optim_wrapper.optimizer.{key}": value for key, value in optimizer.items()},
         "optim_wrapper.paramwise_cfg": wrapper.get("paramwise_cfg"),
+        "fine_tune.lr_mult": (config.get("fine_tune") or {}).get("lr_mult", 1),
         "param_scheduler": schedulers,
-        "auto_scale_lr": batch / scaling["base_batch_size"] if scaling.get("enable") else 1,
+        "auto_scale_lr": processes * batch / scaling["base_batch_size"]
+        if scaling.get("enable")
+        else 1,
     }
 
 
@@ -43,7 +46,10 @@ def check_resumable(runner: Runner, checkpoint: dict[str, Any], source: object) 
         raise InputError(f"{source} was trained on other classes; use --load-from")
     if not (stored := description(checkpoint).get("config")):
         return
-    before, now = _lasting(stored), _lasting(portable(runner.cfg.to_dict()))
+    before = _lasting(stored, checkpoint["meta"].get("processes", runner.world_size))
+    now = _lasting(portable(runner.cfg.to_dict()), runner.world_size)
+    if "fine_tuning" not in description(checkpoint):
+        del before["fine_tune.lr_mult"], now["fine_tune.lr_mult"]
     for key in before | now:
         if before.get(key) != now.get(key):
             raise InputError(

@@ -43,6 +43,7 @@ def save_run(
         "epoch": runner.epoch,
         "iter": steps,
         "seed": runner.seed,
+        "processes": runner.world_size,
         "dataset_meta": runner.train_dataloader.dataset.metainfo,
         "maritime_detr": {
             "name": Path(runner.cfg.filename or "config").stem,

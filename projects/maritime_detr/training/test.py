@@ -3,6 +3,7 @@
 import copy
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from ..checkpoints.portable import as_plain_data, for_stored_weights
 from ..checkpoints.shape import take_shape
 from ..checkpoints.view import compare_views
 from ..checkpoints.weights import load_exactly
-from ..core.errors import InputError
+from ..core.errors import InputError, some_of
 from ..labels.layouts import reading_once
 from ..labels.sources import as_list, split_name
 from ..models.fold import streamline
@@ -45,10 +46,12 @@ _TRAINING_KEYS = (
 def subject(cfg: Config, checkpoint: dict[str, Any]) -> dict[str, Any]:
     """What tells one scoring of a run from another: the weights' step, the data and the view."""
     dataset = [{}, *own_datasets(cfg)][-1]
+    truth = [m["ann_file"] for m in nested_dicts(cfg.get("test_evaluator")) if m.get("ann_file")]
     return {
         "steps": checkpoint.get("meta", {}).get("iter"),
         "data_root": [str(root) for root in as_list(dataset.get("data_root"))],
         **{key: as_plain_data(dataset[key]) for key in _OF_THE_DATA if dataset.get(key)},
+        **({"truth": [str(file) for file in truth]} if truth else {}),
         "input_size": list(input_size(cfg) or ()),
         **({"search": dict(cfg.model.get("search") or {})} if searches(cfg) else {}),
     }
@@ -63,6 +66,13 @@ def _choose_split(cfg: Config, split: str | None, classes: tuple[str, ...], out:
         labels = read_labels(dataset, classes=classes, advice=advice, may_lack=True)
         if not labels.labelled and not out:
             raise InputError(f"{labels.source} has no boxes to score; add --out to save detections")
+        drawing = (cfg.get("default_hooks") or {}).get("visualization") or {}
+        names = Counter(image.path.name for image in labels.images)
+        if drawing.get("test_out_dir") and (twice := [n for n in names if names[n] > 1]):
+            raise InputError(
+                f"--show-dir names pictures as their files, and several are {some_of(twice)}; "
+                "draw these with predict"
+            )
         set_classes(cfg, labels.classes)
 
 

@@ -57,6 +57,9 @@ class StarBlock(nn.Module):
 class StarNet(BaseModule):
     """Four stages at strides 4, 8, 16 and 32.
 
+    Its kernels start as timm's do. PyTorch's default is up to six times as large, which slows
+    learning and lets the blocks' products run away at inference; see docs/papers.md.
+
     Args:
         arch: "s1" to "s4".
         out_indices: The stages to return. `out_channels` gives their widths.
@@ -93,6 +96,9 @@ class StarNet(BaseModule):
             )
             for stage in range(max(out_indices) + 1)
         )
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.trunc_normal_(module.weight, std=0.02)
         self.train()
 
     def init_weights(self) -> None:
