@@ -25,13 +25,14 @@ from maritime_detr.checkpoints.format import BEST, read_checkpoint
 from maritime_detr.checkpoints.hardware import device_name
 from maritime_detr.core.files import write_json
 from maritime_detr.core.tables import as_markdown
+from maritime_detr.experiments.benchmark import inference_rate
 from maritime_detr.models.initialise import reset_convolutions
 from maritime_detr.training.train import train
 
 from .probes import probe, score
 from .tiles import SIDE, TRAINING_TILES, make_tiles
 
-_BATCH, _TIMED_STEPS = 4, 40
+_BATCH, _TIMED_STEPS = 4, 20
 _EPOCH = TRAINING_TILES // _BATCH
 _HEAD = "model.bbox_head"
 _RT, _MSO, _SR = (
@@ -64,7 +65,8 @@ class Run(NamedTuple):
 
 def tables(steps: int) -> dict[str, list[Run]]:
     """Returns each table's rows. In "changes", a row adds one of the papers' changes."""
-    shorter = {max(_EPOCH, steps // share // _EPOCH * _EPOCH) for share in (6, 3, 1)}
+    parts = (steps // share for share in (6, 3, 2, 1))
+    shorter = {part // _EPOCH * _EPOCH or part for part in parts}  # whole epochs, or part of one
     schedules = [("paper", steps), *(("fast", each) for each in sorted(shorter))]
     chains = _RT, "starnet", "starnet_dhaifi", _MSO, "eaa", "eaa_cpafpn", _SR
     return {
@@ -119,6 +121,15 @@ def _step_ms(run: Run, out: Path) -> float:
     return 1000 * float(np.median(seconds[-_TIMED_STEPS:]))
 
 
+def _time(chosen: dict[str, list[Run]], out: Path) -> None:
+    """Prints a training step's time for each recipe, and each change's latency at 640x640."""
+    print(f"On {device_name()}")
+    for run in dict.fromkeys(run._replace(steps=0) for run in chosen.get("recipes", ())):
+        print(f"{run.config}, {run.recipe}: {_step_ms(run, out):.0f} ms a step", flush=True)
+    for run in chosen.get("changes", ()):
+        print(f"{run.config}: {1000 / inference_rate(load_config(run.config)):.0f} ms", flush=True)
+
+
 def _table(runs: list[Run], out: Path, seeds: list[int]) -> str:
     columns = "AP", "AP50", "proposed", "spiking", "batch AP"
     rows = [["Config", "Recipe", "Steps", "Change", *columns]]
@@ -141,7 +152,7 @@ def main() -> None:
     parser.add_argument("--only", default="*", help="a pattern, as in 'mso*-fast-3000-*'")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
-    parser.add_argument("--time", action="store_true", help="only time a step of each recipe")
+    parser.add_argument("--time", action="store_true", help="only time the steps and the models")
     args = parser.parse_args()
     if args.steps < 1 or args.steps % _EPOCH:
         parser.error(f"--steps is a multiple of {_EPOCH}")
@@ -149,9 +160,7 @@ def main() -> None:
     make_tiles(args.hituav, args.out / "tiles")
     runs = dict.fromkeys(run for rows in chosen.values() for run in rows)
     if args.time:
-        for run in dict.fromkeys(run._replace(steps=0) for run in runs):
-            took = f"{_step_ms(run, args.out):.1f} ms a step on {device_name()}"
-            print(run.config, run.recipe, run.change, took, flush=True)
+        _time(chosen, args.out)
         return
 
     threads = max(1, torch.get_num_threads() // args.jobs)

@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,14 @@ def _seeded():
 
     np.random.seed(0)
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_collection_for_each_data_set():
+    """MMEngine collects all garbage whenever it builds one, which takes most of a tiny run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mmengine.dataset.base_dataset.gc", SimpleNamespace(collect=lambda: 0))
+        yield
 
 
 @pytest.fixture(scope="session")

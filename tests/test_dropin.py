@@ -36,8 +36,8 @@ def test_hosts_train_score_and_detect(name, scenes, tmp_path):
         "test_dataloader.dataset.indices": 2,
     }
     cfg = load_config(name, scenes, size, options, own_classes=True)
-    for node in nested_dicts(cfg.model.test_cfg):  # or a young model would report nothing
-        node.update({"score_thr": 0} if "score_thr" in node else {})
+    for node in nested_dicts(cfg.model):  # or a young model's boxes would be too faint or empty
+        node.update({k: v for k, v in dict(score_thr=0, exp_on_reg=True).items() if k in node})
     train(cfg, tmp_path)
     assert score(cfg, tmp_path / "best.pth")["images"] == 2
     found = Detector(tmp_path / "best.pth", 0)(scenes / "images/val/synthetic_0000.jpg")

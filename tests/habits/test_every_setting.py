@@ -16,9 +16,8 @@ from mmengine.config import Config
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from maritime_detr import InputError
-from maritime_detr.checkpoints.config import load_config
-from maritime_detr.training import Runner, progress
+from maritime_detr.checkpoints.config import SETTINGS, load_config
+from maritime_detr.training import Runner, progress, saving
 from maritime_detr.training.train import train
 from tests.tiny import edit_json, write_stock_config
 
@@ -42,9 +41,10 @@ VALUES = {
     "*.min_gt_bbox_wh.*": 500,
     "*.min_size": 192.5,
     "*.window_size": 1,
-    "*.milestones.*": 1,
+    "*.milestones.*": 5,
     "*.begin": 1,
-    "*.end": 2,
+    "*.0.end": 2,
+    "*.1.end": 1,
     "*.split": "test",
     "*.gamma": 0.5,
     "*.indices": 6,
@@ -127,6 +127,7 @@ def quick(monkeypatch):
     monkeypatch.setattr(Runner, "_log_env", lambda *_: None)
     monkeypatch.setattr(Config, "pretty_text", "")
     monkeypatch.setattr(progress, "plot_training", lambda *_: None)
+    monkeypatch.setattr(saving, "write_checkpoint", lambda _, path: path.touch())
 
 
 def ignored_settings(cfg, unseen, folder, capsys):
@@ -139,9 +140,7 @@ def ignored_settings(cfg, unseen, folder, capsys):
             continue
         if path[-1] == "type":  # the registry refuses any other name
             continue
-        try:
-            load_config(cfg.filename, options={path[0]: plain[path[0]]})
-        except InputError:  # the command line refuses a variable of the config
+        if path[0] not in SETTINGS:  # a variable of the config, which the command line refuses
             continue
         changed = Config(replaced(plain, path, another(key, value)), filename=cfg.filename)
         tried += 1

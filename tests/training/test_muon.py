@@ -17,8 +17,10 @@ def test_it_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     assert (values - diagonal.diag_embed()).abs().max() < 0.1
 
 
-def test_a_matrix_of_low_rank_stays_finite_also_under_tf32(device, monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+def test_a_matrix_of_low_rank_stays_finite_also_under_tf32(device, request):
+    settings = torch.backends.cuda.matmul
+    before, settings.fp32_precision = settings.fp32_precision, "tf32"
+    request.addfinalizer(lambda: setattr(settings, "fp32_precision", before))
     matrices = torch.randn(2, 128, 1) @ torch.randn(2, 1, 1152)
     matrices[1] = 0
     values = torch.linalg.svdvals(orthogonalise(matrices.to(device)))
