@@ -11,7 +11,6 @@ import torch
 from maritime_detr import Detector, InputError, config_path
 from maritime_detr.checkpoints.config import load_config
 from maritime_detr.checkpoints.format import read_checkpoint
-from maritime_detr.cli import main
 from maritime_detr.core.scale import ScaleRule
 from maritime_detr.datasets.synthetic import write_scenes
 from maritime_detr.experiments.explain import Explainer
@@ -19,6 +18,7 @@ from maritime_detr.inference.search import Calibration
 from maritime_detr.labels.layouts import read_split
 from maritime_detr.training.test import test as score
 from maritime_detr.training.train import train
+from tests.tiny import run
 
 SHORT = {
     "train_cfg.max_epochs": 7,
@@ -28,10 +28,6 @@ SHORT = {
     "val_dataloader.num_workers": 0,
     "test_dataloader.num_workers": 0,
 }
-
-
-def run(*arguments):
-    return main([str(each) for each in arguments])
 
 
 def stored(path, name):

@@ -14,18 +14,14 @@ from maritime_detr import Detector, InputError
 from maritime_detr.checkpoints.format import read_checkpoint, stored_card, write_checkpoint
 from maritime_detr.checkpoints.torch_detector import TorchDetector
 from maritime_detr.checkpoints.weights import load_weights
-from maritime_detr.cli import main
 from maritime_detr.core import model_files
 from maritime_detr.detector import read_card
 from maritime_detr.export import export as exporting
 from maritime_detr.export.ship import ship
 from maritime_detr.inference.export_file import Export
+from tests.tiny import run
 
 STORED = Path(__file__).with_name("stored") / "format_1"
-
-
-def run(*arguments):
-    return main([str(each) for each in arguments])
 
 
 @pytest.fixture(scope="module")

@@ -7,15 +7,10 @@ import pytest
 from pycocotools.coco import COCO
 
 from maritime_detr.checkpoints.format import read_checkpoint
-from maritime_detr.cli import main
 from maritime_detr.core.images import read_image
-from tests.tiny import edit_json, run_python, tiny_arguments
+from tests.tiny import edit_json, run, run_python, tiny_arguments
 
 CHECKOUT = Path(__file__).parents[2]
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
 
 
 def test_train_resume_test_and_predict_on_real_frames(real, tmp_path):

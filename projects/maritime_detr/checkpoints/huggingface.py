@@ -13,9 +13,8 @@ from torch import Tensor
 
 from ..core.errors import InputError, first_line
 from ..core.model_files import find_model
+from ..models.backbones.imagenet import State
 from .format import read_checkpoint, stored_classes
-
-State = dict[str, Tensor]
 
 _FILE_NAMES = ("model.safetensors", "pytorch_model.bin")
 

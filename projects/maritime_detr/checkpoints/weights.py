@@ -8,10 +8,10 @@ from typing import Any
 from torch import nn
 
 from ..core.errors import InputError, some_of
-from ..models.backbones.imagenet import fit_classifier, is_classifier
+from ..models.backbones.imagenet import State, fit_classifier, is_classifier
 from .class_rows import carry_rows, describe_matches, match_classes
 from .format import differing_weights
-from .huggingface import State, read_state, to_our_names
+from .huggingface import read_state, to_our_names
 
 # The layers whose shape depends on the number of classes, in our head and in MMDetection's.
 _CLASS_LAYER = re.compile(
