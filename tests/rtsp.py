@@ -1,6 +1,7 @@
-"""A camera for the tests: H.264 over RTSP, interleaved on TCP, on loopback."""
+"""A camera for the tests: H.264 over RTSP, on TCP or UDP, on loopback."""
 
 import re
+import socket
 import socketserver
 import struct
 import threading
@@ -28,11 +29,11 @@ def _encode(images):
 
 
 @contextmanager
-def serve_rtsp(visits, rate=50, garble=None):
+def serve_rtsp(visits, rate=50, garble=None, udp=False):
     """Gives an address. Each connection plays the next list of BGR images, and is then cut.
 
     `garble` gets each frame's number and NAL units just before they are sent, and returns those to
-    send.
+    send. With `udp` the camera refuses TCP.
     """
     clips = [list(_encode(images)) for images in visits]
 
@@ -42,24 +43,32 @@ def serve_rtsp(visits, rate=50, garble=None):
                 lines = iter(lambda: self.rfile.readline().decode().strip(), "")
                 headers = dict(line.split(": ", 1) for line in lines)
                 body = _SDP if method == "DESCRIBE" else ""
+                status, transport = "200 OK", headers.get("Transport", "")
+                if ports := re.search(r"client_port=(\d+)", transport):
+                    self.client = "127.0.0.1", int(ports[1])
+                elif transport and udp:
+                    status = "461 Unsupported Transport"
                 self.wfile.write(
-                    f"RTSP/1.0 200 OK\r\nCSeq: {headers['CSeq']}\r\nSession: 1\r\n"
-                    "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
+                    f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\nSession: 1\r\n"
+                    f"Transport: {transport}\r\n"
                     f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
                 )
                 if method == "PLAY":
-                    with suppress(ConnectionError):
-                        self.play(clips.pop(0))
+                    with suppress(ConnectionError), socket.socket(type=socket.SOCK_DGRAM) as out:
+                        self.play(clips.pop(0), out)
                     return
 
-        def play(self, clip):
+        def play(self, clip, out):
             sent = 0
             for number, units in enumerate(clip):
                 units = garble(number, units) if garble else units
                 for unit in units:
                     kind = 96 | 128 * (unit is units[-1])
                     rtp = struct.pack("!BBHII", 128, kind, sent % 2**16, number * 90_000 // rate, 1)
-                    self.wfile.write(struct.pack("!cBH", b"$", 0, len(rtp + unit)) + rtp + unit)
+                    if udp:
+                        out.sendto(rtp + unit, self.client)
+                    else:
+                        self.wfile.write(struct.pack("!cBH", b"$", 0, len(rtp + unit)) + rtp + unit)
                     sent += 1
                 time.sleep(1 / rate)
 

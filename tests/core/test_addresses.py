@@ -1,6 +1,6 @@
 import pytest
 
-from maritime_detr.core.addresses import is_address, scrub, without_secrets
+from maritime_detr.core.addresses import scrub, without_secrets
 
 SPELLINGS = [
     ("rtsp://cam.local:8554/live", "rtsp://cam.local:8554"),
@@ -46,7 +46,3 @@ def test_a_message_keeps_what_follows_an_address_where_that_is_safe():
         "give udp://HOST:PORT, or not",
     ):
         assert scrub(text) == text
-
-
-def test_only_rtsp_is_an_address():
-    assert is_address("RTSP://a") and is_address("rtsps://a") and not is_address("rtsp.mp4")

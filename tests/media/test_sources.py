@@ -81,7 +81,7 @@ def test_our_drawings_are_left_out_unless_they_are_named(tmp_path):
         (["gone.jpg"], "no image, video or folder at gone.jpg"),
         (["logs"], "logs holds no image or video"),
         (["rtsp://cam/live", "logs"], "a stream does not wait"),
-        (["http://pilot:S3@cam/live"], "only rtsp:// addresses are read, not http://cam$"),
+        (["http://pilot:S3@cam/live"], "the streams that are read are rtsp, .*; not http://cam$"),
         ([Path("rtsp://pilot:S3@cam/live")], "not rtsp:/cam$"),
     ],
 )

@@ -1,16 +1,18 @@
 """Turns a flight into contacts, each with a position and its error, as map files and a report.
 
-A flight is any number of videos, photos and folders, or one rtsp:// address. A DJI .SRT beside a
-video is picked up.
+A flight is any number of videos, photos and folders, or one live stream: an rtsp://, rtmp://,
+udp:// or srt:// address, an SDP file, or device:NAME. A DJI .SRT beside a video is picked up.
 """
 
 import argparse
+import math
 import warnings
 from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.defaults import LATENCY_S
 from ..core.errors import InputError
 from ..core.memory import reuse_freed_memory
 from .shared import options, running
@@ -32,6 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CLASS",
         help="the classes of people; default: the model's card says",
     )
+    parser.add_argument(
+        "--search-area", type=Path, metavar="FILE", help="a polygon in GeoJSON, KML, KMZ or GPX"
+    )
+    parser.add_argument(
+        "--cot",
+        action="append",
+        default=[],
+        metavar="ADDRESS",
+        help="send contacts to ATAK at udp://HOST:PORT or tcp://HOST:PORT; it can be repeated",
+    )
     running.add_footage(parser)
     running.add_detector(parser)
     add = parser.add_argument_group("telemetry").add_argument
@@ -39,8 +51,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--telemetry",
         action="append",
         metavar="FILE",
-        help="a CSV log, DJI subtitles or SeaDronesSee's labels; repeat it for several logs",
+        help="a CSV log or .tlog (repeat it for several), DJI subtitles or SeaDronesSee's labels; "
+        "for a stream, the udp://HOST:PORT that MAVLink is sent to",
     )
+    add(
+        "--latency",
+        type=options.rate,
+        metavar="S",
+        help=f"of a live picture, from the camera to here; default: {LATENCY_S:g}",
+    )
+    add("--aircraft", type=options.count, metavar="ID", help="where MAVLink tells of several")
+    add("--gimbal", type=options.count, metavar="N", help="where MAVLink tells of several")
     add("--columns", nargs="+", metavar="NAME=HEADER", help="for a log with other headers")
     number: dict[str, Any] = {"type": options.signed}
     add("--log-offset", **number, metavar="S", help="the telemetry's time less the footage's")
@@ -81,6 +102,8 @@ def _summary(result: "Result") -> str:
     text = f"Contacts: {', '.join(f'{count} {label}' for label, count in counts.items()) or 'none'}"
     if again := counts.total() - len(result.groups):
         text += f", of which {again} may be an earlier one again"
+    if apart := sum(bool(contact.set_apart) for members in result.groups for contact in members):
+        text += f" ({apart} set apart)"
     if not result.finished:
         return f"{text}, so far. The survey is not finished; go on with --resume."
     return text + (", but part of the flight was NOT SEARCHED." if result.losses else ".")
@@ -88,22 +111,27 @@ def _summary(result: "Result") -> str:
 
 def run(args: argparse.Namespace) -> None:
     from ..survey import Errors, Flight, Setup
-    from ..survey.run import run_survey
+    from ..survey.run import hand_over, run_survey
 
     given = {field: getattr(args, field) for field in _ERRORS.values()}
     errors = Errors(**{field: value for field, value in given.items() if value is not None})
     camera = args.fov, args.pitch, args.heading, args.height, args.takeoff_height
     setup = Setup(*camera, errors, args.mount)
     timing = args.log_offset, args.fps, args.gps_order, args.reconnect
-    flight = Flight(args.flight, args.telemetry, *timing, _columns(args.columns), args.timezone)
+    reading = _columns(args.columns), args.timezone, args.latency
+    flight = Flight(args.flight, args.telemetry, *timing, *reading, args.aircraft, args.gimbal)
+    area, cot = hand_over(args.search_area, args.cot)
     options.import_modules(args)
     router = running.open_router([args.model], partial(running.open_detector, args), args.imagery)
     reuse_freed_memory()
     warnings.filterwarnings("ignore", "saturated")  # the survey notes it
     result = run_survey(
-        router, flight, args.out, setup, args.max_frames, resume=args.resume, people=args.people
+        router, flight, args.out, setup, args.max_frames, None, args.resume, args.people, area, cot
     )
     report = args.out / "report.html"
+    if (chance := result.search.get("mean_probability")) is not None:
+        where = "search area" if result.search["search_area_m2"] else "water searched"
+        print(f"The mean chance of detection over the {where} is {math.floor(100 * chance)}%.")
     print(_summary(result) + f" The report is {report}" * (report.exists() and not result.failure))
     if result.failure:
         raise result.failure

@@ -12,11 +12,6 @@ _PLAIN = re.compile(r"\w+://(?:\.\.\.|(?:\[[0-9a-f:.]+\]|[\w.-]*)(?::\d{1,5}|:PO
 _HIDDEN = "..."
 
 
-def is_address(name: object) -> bool:
-    """Returns whether a source is a stream's address rather than a path."""
-    return str(name).lower().startswith(("rtsp://", "rtsps://"))
-
-
 def without_secrets(address: str) -> str:
     """Returns the scheme, host and port alone.
 

@@ -8,3 +8,6 @@ FALSE_ALARMS = 1.0
 
 RECONNECT_S = 30.0
 """A stream that has been gone for so long has ended."""
+
+LATENCY_S = 0.3
+"""How long a live picture is taken to need from the camera to us, unless the user says."""

@@ -20,6 +20,13 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Hint:
+    """Something for the user to do now. It is no warning, and no part of any record."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Loss:
     """Footage that was not searched, or not reliably.
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tqdm import tqdm
 
-from ..core.events import Loss, Notice
+from ..core.events import Hint, Loss, Notice
 from ..media.frame import Finished, Source
 from ..media.live import LiveStream
 from ..media.video import VideoInfo, probe
@@ -42,13 +42,15 @@ def count_frames(
 
 
 class Warnings(Sink):
-    """Tells each notice and loss once."""
+    """Tells each notice and loss once, and each hint."""
 
-    def __init__(self, tell: Callable[[str], None] = warn) -> None:
-        self._tell, self._told = tell, set[str]()
+    def __init__(self, tell: Callable[[str], None] | None = None) -> None:
+        self._tell, self._hint, self._told = tell or warn, tell or say, set[str]()
 
     def take(self, event: object) -> None:
-        if isinstance(event, Notice | Loss):
+        if isinstance(event, Hint):
+            self._hint(event.text)
+        elif isinstance(event, Notice | Loss):
             key = isinstance(event, Notice) and event.key
             if key not in self._told:
                 self._tell(f"warning: {event}")

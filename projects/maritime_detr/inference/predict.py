@@ -17,6 +17,7 @@ from ..core.events import Notice
 from ..core.files import GrowingJsonList, sole_use
 from ..media.feed import feed
 from ..media.frame import Frame, Source
+from ..media.links import is_stream
 from ..media.sources import find_sources
 from .card import ModelCard
 from .console import Progress, StreamSummaries, Warnings, count_frames, say
@@ -58,7 +59,8 @@ def _rows(frame: Frame, found: Detections) -> Iterator[dict[str, Any]]:
 def _is_of_a_stream(results: Path) -> bool:
     """Whether it cannot be made again. A stream is its run's only source."""
     with results.open("rb") as file:
-        return bool(re.search(rb'"source": "rtsps?://', file.read(4096), re.I))
+        source = re.search(rb'"source": "(.*?)",', file.read(4096))
+    return bool(source and is_stream(source[1].decode(errors="replace")))
 
 
 class _Results(Sink):

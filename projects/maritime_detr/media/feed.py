@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 
 from ..core.defaults import RECONNECT_S
 from ..core.events import Loss
@@ -69,6 +70,7 @@ def feed(
     reconnect_s: float = RECONNECT_S,
     start: Mapping[Source, int] | None = None,
     streams: list[LiveStream] | None = None,
+    record: Path | None = None,
 ) -> Generator[Event, None, None]:
     """Yields each source's frames, losses and notices, and then its `Finished`.
 
@@ -78,6 +80,7 @@ def feed(
         start: The first frame number that is wanted of a file, for resuming. Frames are numbered
             and flagged as in a full read, and earlier losses may be told again.
         streams: Each stream is added to it, so that its `summary` can be read after an interrupt.
+        record: The folder to record a stream in.
     """
     queue: deque[_Prefetched] = deque()
     pool, stop = ThreadPoolExecutor(_AHEAD, "decode"), threading.Event()
@@ -94,7 +97,7 @@ def feed(
         for source in sources:
             if source.kind == "stream":
                 yield from drain(keep=0)
-                stream = LiveStream(source, reconnect_s, max_frames)
+                stream = LiveStream(source, reconnect_s, max_frames, record)
                 if streams is not None:
                     streams.append(stream)
                 with closing(iter(stream)) as live:

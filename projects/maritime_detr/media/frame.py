@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ..core.addresses import without_secrets
-from ..core.events import Loss, Notice
+from ..core.events import Hint, Loss, Notice
 from ..core.imagery import Imagery
 from ..core.resize import rescale
 
@@ -23,7 +23,7 @@ class Source(NamedTuple):
     """A photo, a video or a stream. As text it is safe to print and to store.
 
     Attributes:
-        origin: A file's path, or a stream's address.
+        origin: A file's path, or a stream's address, SDP file or device.
         relative: The file's path under the folder that the user named, or else its bare name.
     """
 
@@ -37,7 +37,8 @@ class Source(NamedTuple):
         return self.kind != "photo"
 
     def __str__(self) -> str:
-        return without_secrets(str(self.origin)) if self.kind == "stream" else str(self.origin)
+        name = str(self.origin)
+        return without_secrets(name) if self.kind == "stream" and "://" in name else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,8 @@ class Frame:
             time since the recording began.
         pixel_aspect: The width of one of the upright picture's pixels over its height.
         imagery: The kinds of picture that it may be, if the choice of a model depends on that.
+        arrival_s: `utc` by `time.monotonic`, which nobody can set.
+        late_s: How much longer a stream's frame was on its way than is usual for its link.
     """
 
     image: np.ndarray
@@ -67,6 +70,8 @@ class Frame:
     spliced: bool = False
     pixel_aspect: float = 1.0
     imagery: tuple[Imagery, ...] = ()
+    arrival_s: float = 0.0
+    late_s: float = 0.0
 
     @cached_property
     def thumbnail(self) -> np.ndarray:
@@ -84,5 +89,5 @@ class Finished(NamedTuple):
     source: Source
 
 
-Event = Frame | Loss | Notice | Finished
+Event = Frame | Loss | Notice | Hint | Finished
 """What reading a source yields."""

@@ -1,60 +1,85 @@
-"""Receives a camera's RTSP stream, which does not wait for the detector and may come and go."""
+"""Decodes a live stream, which does not wait for the detector and may come and go."""
 
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Generator
-from datetime import UTC, datetime
-from fractions import Fraction
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import av
 
 from ..core.defaults import RECONNECT_S
-from ..core.events import Loss, Notice
+from ..core.events import Hint, Loss, Notice
 from .frame import Event, Finished, Frame, Source
-from .video import ANY_METADATA, frame_rate, pixel_aspect, upright_bgr
+from .links import link_of
+from .receiver import Coded, Connection, Ended, Receiver
+from .video import pixel_aspect, upright_bgr
 
-_SILENCE_S = 5.0
 _BLANK_S = 15.0  # longer than cameras leave between key frames
-_STALL_S = 2.0  # a longer wait for a frame, on a connection that holds, is an outage too
-_RETRY_S = 0.5
-_JOIN_S = 1.0
-# Over UDP a lost packet smears the picture, which can erase a swimmer.
-_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
+_STALL_S = 2.0  # after so long without a picture, it is lost
+_WATCH_S, _REMIND_S = 0.1, 20.0
+_JOIN_S = 2.5  # a listener lets go of its port within this
+_MOST_REORDERED = 32  # pictures
 
 
 class _Arrival(NamedTuple):
-    """A picture that is converted only if it is asked for, and `Frame`'s other fields."""
+    """A picture that is converted only if it is asked for."""
 
     picture: av.VideoFrame
+    coded: Coded
     number: int
     time_s: float
-    rate: Fraction
-    utc: datetime
     damaged: bool
-    pixel_aspect: float
+
+
+_Item = _Arrival | Loss | Notice | Hint
 
 
 class LiveStream:
-    """Yields the newest frame each time that it is asked, and reconnects when the stream stops.
+    """Yields the newest frame each time that it is asked, and carries on after an outage.
 
-    Attributes:
-        dropped: The frames that a newer one replaced before they were asked for.
+    Args:
+        record: The folder to record the stream in.
     """
 
     def __init__(
-        self, source: Source, reconnect_s: float = RECONNECT_S, max_frames: int | None = None
+        self,
+        source: Source,
+        reconnect_s: float = RECONNECT_S,
+        max_frames: int | None = None,
+        record: Path | None = None,
     ) -> None:
         self.source, self.reconnect_s, self._max_frames = source, reconnect_s, max_frames
-        self.received = self.dropped = self.reconnects = 0
-        self._waiting: deque[_Arrival | Loss | Notice] = deque()  # with at most one picture
-        self._changed, self._stop = threading.Condition(), threading.Event()
+        self._link, self._stop = link_of(str(source.origin)), threading.Event()
+        self._receiver = Receiver(self._link, self._stop, record)
+        self._decoded = self._replaced = self.reconnects = 0
+        self._waiting: deque[_Item] = deque()  # with at most one picture
+        self._changed = threading.Condition()
         self._failure: Exception | None = None
+        self._decoding: dict[int, Coded] = {}  # the packets in the decoder, by serial
+        self._serials = count()
+        self._connection: Connection | None = None
         self._first_s = self._last_s = 0.0  # the first arrival, and the last one's time since
-        self._outage = ""  # why the stream is gone
+        self._pictured_s = 0.0  # when the last picture came out, or the connection began
+        self._patience_s = _STALL_S
+        self._outage = ""  # the cause of the loss that is going on
+        self._deadline_s, self._remind_s = math.inf, time.monotonic() + _REMIND_S
         self._damaged_s: float | None = None  # since when the picture has been damaged
         self._gave_up = False
+
+    @property
+    def received(self) -> int:
+        """How many frames have arrived."""
+        return self._decoded + self._receiver.backlog.skipped
+
+    @property
+    def dropped(self) -> int:
+        """How many of them were passed over for newer ones."""
+        return self._replaced + self._receiver.backlog.skipped
 
     @property
     def summary(self) -> Notice:
@@ -64,61 +89,77 @@ class LiveStream:
         return Notice(f"{self.source}: {dropped}, reconnections: {self.reconnects}{end}")
 
     def __iter__(self) -> Generator[Event, None, None]:
-        receiver = threading.Thread(target=self._receive, name="stream", daemon=True)
-        receiver.start()
+        self._link.check_port()
+        decoder = threading.Thread(target=self._run, name="stream", daemon=True)
+        self._receiver.start()
+        decoder.start()
         given = 0
         try:
+            if invitation := self._link.invitation():
+                yield Hint(invitation)
             while given != self._max_frames and (item := self._take()):
-                if isinstance(item, _Arrival):
-                    given += 1
-                    image = upright_bgr(item.picture)
-                    yield Frame(image, self.source, *item[1:-1], pixel_aspect=item.pixel_aspect)
-                else:
-                    yield item
+                given += isinstance(item, _Arrival)
+                yield self._frame(item) if isinstance(item, _Arrival) else item
         finally:
             self._stop.set()
-            receiver.join(_JOIN_S)  # FFmpeg's wait for a silent camera cannot be cut short
+            decoder.join()
+            self._receiver.finish(_JOIN_S)
         if self._failure:
             raise self._failure
-        yield from [item for item in list(self._waiting) if isinstance(item, Loss)]
+        yield from [item for item in self._waiting if isinstance(item, Loss)]
         if self._damaged_s is not None:
             yield Loss(str(self.source), "it arrived damaged", self._damaged_s)
-        if self.received:
+        if self._decoded:
             yield self.summary
         yield Finished(self.source)
 
-    def _take(self) -> _Arrival | Loss | Notice | None:
+    def _frame(self, arrival: _Arrival) -> Frame:
+        picture, coded, number, time_s, damaged = arrival
+        utc = datetime.now(UTC) - timedelta(seconds=time.monotonic() - coded.arrival_s)
+        return Frame(
+            upright_bgr(picture),
+            self.source,
+            number,
+            time_s,
+            coded.connection.rate,
+            utc,
+            damaged,
+            pixel_aspect=pixel_aspect(coded.connection.aspect, coded.connection.decoder, picture),
+            arrival_s=coded.arrival_s,
+            late_s=coded.late_s,
+        )
+
+    def _take(self) -> _Item | None:
         """Waits for the next thing to yield. Returns None when the stream has ended."""
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._stop.is_set())
+            while not (self._waiting or self._stop.is_set()):
+                self._changed.wait(1)  # on Windows, Ctrl-C does not end a wait
             return self._waiting.popleft() if self._waiting else None
 
-    def _put(self, item: _Arrival | Loss | Notice) -> None:
+    def _put(self, item: _Item) -> None:
         with self._changed:
             if isinstance(item, _Arrival):
                 others = [each for each in self._waiting if not isinstance(each, _Arrival)]
-                self.dropped += len(self._waiting) - len(others)
-                self.received += 1
+                self._replaced += len(self._waiting) - len(others)
+                self._decoded += 1
                 self._waiting = deque(others)
             self._waiting.append(item)
             self._changed.notify()
 
-    def _receive(self) -> None:
+    def _run(self) -> None:
         try:
-            cause = self._listen()
-            if not self.received:
-                return self._put(Loss(str(self.source), f"it cannot be read ({cause})"))
             while not self._stop.is_set():
-                self._outage, wait_s = cause, self.reconnect_s
-                self._put(Notice(f"{self.source} is lost: {cause}; trying for {wait_s:g} s"))
-                deadline = time.monotonic() + wait_s
-                while self._outage:
-                    if time.monotonic() >= deadline:
-                        self._gave_up = True
-                        return self._put(Notice(f"{self.source} did not come back"))
-                    if self._stop.wait(_RETRY_S):
-                        return
-                    cause = self._listen()
+                item = self._receiver.backlog.take(_WATCH_S)
+                if isinstance(item, Exception):
+                    raise item
+                if isinstance(item, Coded):
+                    self._decode(item)
+                elif isinstance(item, Ended):
+                    self._end(item.cause)
+                elif item:
+                    self._put(item)
+                if self._decoded:
+                    self._watch()
         except Exception as error:
             self._failure = error
         finally:
@@ -126,61 +167,76 @@ class LiveStream:
                 self._stop.set()
                 self._changed.notify()
 
-    def _listen(self) -> str:
-        """Takes frames from one connection, and returns why it ended."""
-        before, pictured, address = self.received, time.monotonic(), str(self.source.origin)
-        scheme, _, rest = address.partition(":")
-        try:
-            with av.open(
-                f"{scheme.lower()}:{rest}",
-                "r",
-                options=_OPTIONS,
-                timeout=_SILENCE_S,
-                **ANY_METADATA,
-            ) as container:
-                for stream in container.streams.video[:1]:
-                    # Threads for slices would hide damage, and threads for frames add delay.
-                    stream.codec_context.thread_count = 1
-                    for packet in container.demux(stream):
-                        if self._stop.is_set():
-                            break
-                        if time.monotonic() - pictured > _BLANK_S:
-                            return f"no picture could be decoded for {_BLANK_S:g} s"
-                        for picture in self._decode(packet):
-                            self._keep(picture, stream)
-                            pictured = time.monotonic()
-        except av.ExitError:
-            return f"nothing came for {_SILENCE_S:g} s"
-        except av.FFmpegError as error:
-            return str(error.strerror)  # the whole message has the password in it
-        return "the stream ended" if self.received > before else "it sent no video"
+    def _watch(self) -> None:
+        if time.monotonic() - self._pictured_s > self._patience_s and not self._outage:
+            self._lose(f"no picture for {self._patience_s:.0f} s", "it stalled")
 
-    def _decode(self, packet: av.Packet) -> list[av.VideoFrame]:
+    def _lose(self, why: str, cause: str) -> None:
+        if not self._outage:
+            self._put(Notice(f"{self.source} is lost: {why}; trying for {self.reconnect_s:g} s"))
+        self._outage = cause
+
+    def _end(self, cause: str) -> None:
+        """Takes the end of a connection, or of an attempt at one."""
+        connection, self._connection = self._connection, None
+        if connection:
+            self._keep_all(connection.decoder, None)
+        if self._decoded:
+            if self._deadline_s == math.inf:
+                self._lose(cause, f"it was lost ({cause})")
+                self._deadline_s = time.monotonic() + self.reconnect_s
+            if time.monotonic() >= self._deadline_s:
+                self._gave_up = True
+                self._put(Notice(f"{self.source} did not come back"))
+                self._stop.set()
+        elif not self._link.listens:
+            self._put(Loss(str(self.source), f"it cannot be read ({cause})"))
+            self._stop.set()
+        elif time.monotonic() > self._remind_s:
+            self._remind_s = math.inf
+            rtp = "; RTP needs an SDP file" * (self._link.listens.scheme == "udp")
+            self._put(Hint(f"No picture yet; check the sender's address and the firewall{rtp}."))
+
+    def _decode(self, coded: Coded) -> None:
+        if coded.connection is not self._connection:
+            self._connection, self._pictured_s = coded.connection, time.monotonic()
+            self._decoding.clear()
+        if time.monotonic() - self._pictured_s > _BLANK_S and self._decoding:
+            self._receiver.hang_up = f"no picture could be decoded for {_BLANK_S:g} s"
+        coded.packet.pts = coded.packet.dts = serial = next(self._serials)
+        self._decoding[serial] = coded
+        self._decoding.pop(serial - _MOST_REORDERED, None)
+        self._keep_all(coded.connection.decoder, coded.packet)
+
+    def _keep_all(self, decoder: av.VideoCodecContext, packet: av.Packet | None) -> None:
         try:
-            return packet.decode()
+            pictures = decoder.decode(packet)
         except av.FFmpegError:
             # Before its first key frame, a connection's packets cannot be decoded.
-            if self.received and not self._outage and self._damaged_s is None:
+            if self._decoded and not self._outage and self._damaged_s is None:
                 self._damaged_s = self._last_s
-            return []
+            return
+        for picture in pictures:
+            if coded := self._decoding.pop(-1 if picture.pts is None else picture.pts, None):
+                self._keep(picture, coded)
 
-    def _keep(self, picture: av.VideoFrame, stream: av.VideoStream) -> None:
+    def _keep(self, picture: av.VideoFrame, coded: Coded) -> None:
         """Offers a picture, after the losses that it ends."""
-        name, rate, now = str(self.source), frame_rate(stream), time.perf_counter()
-        self._first_s = self._first_s or now
-        time_s = now - self._first_s
+        name = str(self.source)
+        self._first_s = self._first_s or coded.arrival_s
+        time_s = max(coded.arrival_s - self._first_s, self._last_s + 1e-3 * bool(self._decoded))
         if self._outage:
-            self.reconnects += 1
+            self.reconnects += self._deadline_s < math.inf
             self._put(Notice(f"{name} is back"))
-        if self._outage or time_s - self._last_s > max(_STALL_S, 3 / float(rate)):
-            cause = f"it was lost ({self._outage})" if self._outage else "it stalled"
-            self._put(Loss(name, cause, self._last_s, time_s))
-        if picture.is_corrupt:
+            self._put(Loss(name, self._outage, self._last_s, time_s))
+        elif time_s - self._last_s > self._patience_s:
+            self._put(Loss(name, "it came faster than it could be decoded", self._last_s, time_s))
+        if picture.is_corrupt or coded.packet.is_corrupt:
             self._damaged_s = time_s if self._damaged_s is None else self._damaged_s
-        elif picture.key_frame and self._damaged_s is not None:
+        elif coded.packet.is_keyframe and self._damaged_s is not None:
             self._put(Loss(name, "it arrived damaged", self._damaged_s, time_s))
             self._damaged_s = None
-        self._outage, self._last_s = "", time_s
-        utc, damaged = datetime.now(UTC), self._damaged_s is not None
-        aspect = pixel_aspect(stream, picture)
-        self._put(_Arrival(picture, self.received, time_s, rate, utc, damaged, aspect))
+        self._outage, self._deadline_s = "", math.inf
+        self._last_s, self._pictured_s = time_s, time.monotonic()
+        self._patience_s = max(_STALL_S, 2.5 / coded.connection.rate)
+        self._put(_Arrival(picture, coded, self.received, time_s, self._damaged_s is not None))

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.addresses import is_address, without_secrets
+from ..core.addresses import without_secrets
 from ..core.errors import InputError, some_of
 from ..core.events import Loss, Notice
 from ..core.images import IMAGE_SUFFIXES, files_under, is_drawing
 from .frame import Source
+from .links import SCHEMES, is_stream, link_of
 from .video import VIDEO_SUFFIXES
 
 _READ = IMAGE_SUFFIXES | VIDEO_SUFFIXES
@@ -136,9 +137,10 @@ def find_sources(
         InputError: A name does not exist, a folder holds no footage, or a stream is not alone.
     """
     given = list(dict.fromkeys(os.fspath(name) for name in names))
-    if any(map(is_address, given)):
+    if any(map(is_stream, given)):
         if len(given) > 1:
             raise InputError("a stream does not wait for other sources; give it its own command")
+        link_of(given[0])  # refuses a faulty one now
         return [Source(given[0], "stream", Path("stream"))], []
     finder = _Finder()
     for name in given:
@@ -149,7 +151,8 @@ def find_sources(
         elif os.path.exists(name):
             finder.add_file(Path(name), Path(Path(name).name))
         elif re.match(r"\w\w+:/|rtsps?:", name, re.I) or "://" in name:
-            raise InputError(f"only rtsp:// addresses are read, not {without_secrets(name)}")
+            kinds = f"{', '.join(SCHEMES)} addresses, SDP files for RTP, and capture devices"
+            raise InputError(f"the streams that are read are {kinds}; not {without_secrets(name)}")
         else:
             raise InputError(f"no image, video or folder at {name}")
     if finder.others and not (finder.sources or finder.losses):

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import av
 import numpy as np
@@ -19,10 +19,6 @@ VIDEO_SUFFIXES = frozenset(
         *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
         *(".h264", ".264", ".avc", ".h265", ".265", ".hevc"),
     }
-)
-# Cameras write metadata that is not UTF-8. From version 19, PyAV always allows that.
-ANY_METADATA: dict[str, Any] = (
-    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 
 _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
@@ -40,7 +36,7 @@ class VideoInfo(NamedTuple):
 
 def open_file(path: str | os.PathLike[str], kind: str | None = None) -> av.container.InputContainer:
     """Opens a file by its absolute path, as FFmpeg takes a name with a colon for an address."""
-    return av.open(os.path.abspath(path), "r", kind, **ANY_METADATA)
+    return av.open(os.path.abspath(path), "r", kind)
 
 
 def _area(stream: av.VideoStream) -> int:
@@ -77,9 +73,11 @@ def frame_rate(stream: av.VideoStream) -> Fraction:
     return stated_rate(stream) or DEFAULT_RATE
 
 
-def pixel_aspect(stream: av.VideoStream, picture: av.VideoFrame) -> float:
-    """Returns the width of one of the upright picture's pixels over its height."""
-    aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+def pixel_aspect(
+    stated: SupportsFloat | None, decoder: av.VideoCodecContext, picture: av.VideoFrame
+) -> float:
+    """Returns the width of an upright pixel over its height, given what the container states."""
+    aspect = float(stated or decoder.sample_aspect_ratio or 1)
     return 1 / aspect if round(picture.rotation / 90) % 2 else aspect
 
 

@@ -114,7 +114,9 @@ def _read_track(
                 rate,
                 damaged=picture.damaged,
                 spliced=spliced,
-                pixel_aspect=pixel_aspect(stream, picture.data),
+                pixel_aspect=pixel_aspect(
+                    stream.sample_aspect_ratio, stream.codec_context, picture.data
+                ),
             )
     yield from filter(None, [timeline.finish(packets.cut or _DAMAGED * pictures.unfinished)])
     yield Finished(source)

@@ -13,15 +13,17 @@ import numpy as np
 from ..core.detections import POSSIBLE_PERSON
 from ..core.events import Notice
 from ..labels.people import people_among
+from .area import SearchArea
 from .camera import why_unplaced
 from .consistency import Consistency, Episode
 from .contacts import Contact, Sighting
-from .coverage import Coverage
+from .coverage.views import Views
 from .fix import Doubt
 from .look import Derived, Look
 from .position import HIGHEST_TAKEOFF_M, Position, fallback, project
 from .registration import centres
 from .setup import Errors
+from .size import Size, sizes_of
 from .tracker import Tracker
 
 _NO_TAKEOFF = (
@@ -57,10 +59,10 @@ class Survey:
         revised: Whether positions were widened after they had been given out.
     """
 
-    def __init__(self, errors: Errors | None = None) -> None:
-        self.errors = errors or Errors()
+    def __init__(self, errors: Errors | None = None, area: SearchArea | None = None) -> None:
+        self.errors, self.area = errors or Errors(), area
         self.contacts: dict[int, Contact] = {}
-        self.coverage, self.frames, self.revised = Coverage(), 0, False
+        self.views, self.frames, self.revised = Views(), 0, False
         self._tracker, self._consistency = Tracker(), Consistency()
         self._shown: dict[int, None] = {}  # the contacts, in the order of their shown sightings
         self._doubts = np.zeros((0, len(Doubt._fields)))  # of each frame up to the last in doubt
@@ -73,7 +75,7 @@ class Survey:
         camera, pixels = look.camera, centres(found.xyxy)
         classes = people_among(found.class_names) if look.people is None else look.people
         events += self._notices(look, classes)
-        moves, doubt, projected = None, self._doubt(index - 1), None
+        moves, doubt, projected = None, self.doubt(index - 1), None
         if camera:  # the last point stands for the whole picture
             spot = pixels.mean() if len(pixels) else camera.middle
             projected = project(camera, np.append(pixels, spot), self.errors, doubt)
@@ -83,19 +85,22 @@ class Survey:
         checked = list(self._consistency.take(index, look, camera, step.people))
         self._widen([each for each in checked if isinstance(each, Episode)], index)
         events += [each for each in checked if isinstance(each, Notice)]
-        if look.fix and look.fix.latitude is not None:
-            self.coverage.add(look.fix, camera if look.searched else None)
+        self.views.add(index, look)
 
-        still_right = projected and doubt == self._doubt(index)
+        still_right = projected and doubt == self.doubt(index)
         places = (
             projected.positions()[:-1] if projected and still_right else self.place(look, index)
         )
         pictures: dict[int, bytes] = {}
-        cut = look.cut.tolist()
+        cut, sizes = look.cut, [Size()] * len(found)
+        if camera and len(found):
+            sizes = sizes_of(camera, found.xyxy, people, cut, self.errors, self.doubt(index))
         rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
         for row, (values, (number, follows)) in enumerate(zip(rows, step.identities, strict=True)):
             move, colour = (None if a is None else a[row].copy() for a in (moves, look.colours))
-            new = Sighting(index, look.moment, *values, camera, move, colour, cut[row])
+            new = Sighting(
+                index, look.moment, *values, camera, move, colour, bool(cut[row]), sizes[row].metres
+            )
             if old := self.contacts.get(number):
                 best = max(old.confidence, new.score)
                 contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)
@@ -103,9 +108,11 @@ class Survey:
                 contact = Contact(number, people[row], new, new, new, new.score, follows=follows)
             if not old or new.shows_better(old.shown):
                 pictures[row] = picture(row)
-                contact = contact._replace(shown=new, picture=pictures[row])
+                contact = self._showing(contact._replace(picture=pictures[row]), new)
                 self._shown.pop(number, None)
                 self._shown[number] = None
+            if not contact.fits and sizes[row].fits is not None:
+                contact = contact._replace(fits=sizes[row].fits)
             self.contacts[number] = contact
             if not old:
                 events.append(Found(contact))
@@ -116,9 +123,7 @@ class Survey:
         """Returns a frame's positions, with all that is known against its telemetry so far."""
         if not (len(look.found) and (camera := look.camera)):
             return [fallback(look.fix, why_unplaced(look.fix))] * len(look.found)
-        return project(
-            camera, centres(look.found.xyxy), self.errors, self._doubt(index)
-        ).positions()
+        return project(camera, centres(look.found.xyxy), self.errors, self.doubt(index)).positions()
 
     def _notices(self, look: Look, people: Collection[str]) -> Iterator[Notice]:
         if not people:
@@ -134,7 +139,12 @@ class Survey:
             self._told_takeoff = True
             yield Derived(_NO_TAKEOFF, "takeoff")
 
-    def _doubt(self, index: int) -> Doubt:
+    def _showing(self, contact: Contact, shown: Sighting) -> Contact:
+        outside = bool(self.area and self.area.excludes(shown.position))
+        return contact._replace(shown=shown, outside=outside)
+
+    def doubt(self, index: int) -> Doubt:
+        """Returns what the pictures have shown against a frame's telemetry."""
         return Doubt(*self._doubts[index].tolist()) if 0 <= index < len(self._doubts) else Doubt()
 
     def _widen(self, episodes: list[Episode], index: int) -> None:
@@ -152,6 +162,8 @@ class Survey:
         latest_first = map(self.contacts.__getitem__, reversed(self._shown))
         for contact in takewhile(lambda each: each.shown.look >= earliest, latest_first):
             if (shown := contact.shown).camera and shown.look in changed:
-                pixel, doubt = np.array([shown.pixel]), self._doubt(shown.look)
+                pixel, doubt = np.array([shown.pixel]), self.doubt(shown.look)
                 (place,) = project(shown.camera, pixel, self.errors, doubt).positions()
-                self.contacts[contact.id] = contact._replace(shown=shown._replace(position=place))
+                if doubt.height_m:  # so its size is not known either
+                    contact = contact._replace(fits=contact.fits or None)
+                self.contacts[contact.id] = self._showing(contact, shown._replace(position=place))

@@ -87,6 +87,11 @@ class Camera:
         return self._along[0], self._down[0]
 
     @property
+    def furthest_m(self) -> float:
+        """How far off the water is where it comes too near the horizon to be placed."""
+        return self.height_m / _LEAST_SLOPE
+
+    @property
     def heading_deg(self) -> float:
         """The bearing that the picture's top points to, which also holds straight down."""
         return math.degrees(math.atan2(-self._axes[0, 1], self._axes[1, 1]))

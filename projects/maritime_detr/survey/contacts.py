@@ -24,6 +24,7 @@ class Sighting(NamedTuple):
         pixel: The centre of its box, as x + iy.
         effects: Those of the telemetry's errors on its position, if it has the object's.
         cut: Its box touches the picture's edge.
+        size_m: Of its box's longer side, if it has the object's position.
     """
 
     look: int
@@ -36,6 +37,7 @@ class Sighting(NamedTuple):
     effects: np.ndarray | None = None
     colour: np.ndarray | None = None
     cut: bool = False
+    size_m: float | None = None
 
     def shows_better(self, older: "Sighting") -> bool:
         """Whether it should replace an older one as a contact's picture, position and time."""
@@ -54,6 +56,8 @@ class Contact(NamedTuple):
             flight's errors are mostly shared by its frames, so averaging would not shrink them.
         confidence: The highest score of its sightings.
         follows: A contact that the tracker lost where this one began.
+        fits: Whether any sighting had a size that its class could have; None if none shows that.
+        outside: All of its error circle lies outside the search area.
     """
 
     id: int
@@ -65,6 +69,16 @@ class Contact(NamedTuple):
     sightings: int = 1
     picture: bytes = b""
     follows: int | None = None
+    fits: bool | None = None
+    outside: bool = False
+
+    @property
+    def set_apart(self) -> str | None:
+        """Why it is listed after the others, if it is."""
+        if self.outside:
+            return "it is outside the search area"
+        kind = "person" if self.is_person else "person or boat"
+        return f"no {kind} is of its size" if self.fits is False else None
 
     @property
     def label(self) -> str:
@@ -83,12 +97,13 @@ class Contact(NamedTuple):
         return 0.0 if self.sightings == 1 else seconds and abs(seconds)
 
     @property
-    def rank(self) -> tuple[bool, float]:
-        """Sorts people first, and then by evidence.
+    def rank(self) -> tuple[bool, bool, float]:
+        """Sorts those that are set apart last, people first, and then by evidence.
 
         Frames of one pass are not independent, and foam lasts too. So being seen for long adds
         only a little to the best score, and never buries a brief, strong sighting.
         """
         score = min(max(self.confidence, 1e-3), 1 - 1e-3)
         lasting = min(1, math.log(self.sightings, _LASTING))
-        return not self.is_person, math.log((1 - score) / score) - _MOST_FOR_LASTING * lasting
+        against = math.log((1 - score) / score) - _MOST_FOR_LASTING * lasting
+        return self.outside or self.fits is False, not self.is_person, against

@@ -58,12 +58,14 @@ class Fix(NamedTuple):
         rounding_m: The step between the positions that the source can write.
         focal_mm: The 35 mm-equivalent focal length, where `fov_deg` was worked out from it without
             knowing the picture's shape.
+        fov_is_sure: `fov_deg` is the picture's own, with any zoom and crop in it.
         zoom: The magnification on top of `fov_deg` or `lens`.
         other_zoom: A second reading of `zoom` that the source leaves open.
         lens: A calibration, which is surer than `fov_deg`.
         laser_m: The range to what the middle of the picture shows.
         airframe: The aircraft's own attitude.
         looks_ahead: The camera cannot pan, so the airframe's yaw is near its heading.
+        may_be_fixed: Nothing shows that the camera has a gimbal.
         recording: Whether the camera was recording a video.
         problem: Why this record can locate nothing, with the remedy if there is one.
         takeoff_m: The take-off point's height above the water.
@@ -95,6 +97,8 @@ class Fix(NamedTuple):
     doubt: Doubt = Doubt()
     around: tuple["Fix", ...] = ()
     instead: tuple["Fix", ...] = ()
+    fov_is_sure: bool = False
+    may_be_fixed: bool = False
 
 
 class Recording(NamedTuple):
@@ -105,12 +109,14 @@ class Recording(NamedTuple):
         notices: What was assumed or left out, in a line each.
         starts_with_video: Its times count from a video's first frame, as subtitles' do.
         end_s: When its last record ends, if it says so.
+        began: The clock of the computer that wrote it, at its time 0.
     """
 
     fixes: list[Fix]
     notices: tuple[str, ...] = ()
     starts_with_video: bool = False
     end_s: float | None = None
+    began: datetime | None = None
 
 
 def place(latitude: Any, longitude: Any) -> dict[str, Any]:

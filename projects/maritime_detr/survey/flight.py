@@ -1,26 +1,41 @@
 """A sortie: its videos and photos in the order taken, or a stream, and each frame's telemetry."""
 
+import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dateutil import tz
 
 from ..core.defaults import RECONNECT_S
 from ..core.errors import InputError, some_of
+from ..core.events import Hint, Notice
 from ..core.files import fingerprint
+from ..core.sockets import endpoint_of
 from ..media.frame import Frame, Source
+from ..media.recorder import recorded_at
 from ..media.sources import find_sources
 from .fix import Fix
 from .look import CONSECUTIVE_PHOTOS, PHOTOS, Moment
 from .setup import Setup
 from .telemetry.alignment import seconds_between
+from .telemetry.conventions import Ids
 from .telemetry.recorded import Reading, RecordedTelemetry
 
+if TYPE_CHECKING:
+    from .telemetry.live import LiveTelemetry
+
+_NOT_LIVE = (
+    "the stream has no telemetry; give MAVLink with --telemetry udp://HOST:PORT, or place the "
+    "contacts afterwards by surveying its recording with the flight's log"
+)
+_LATENCY_ERROR = 0.25  # as a share of it, beside the usual error of timing
+_MOST_LATENCY_S = 15.0
 _FALLBACKS = {"pitch_deg": "--pitch", "yaw_deg": "--heading", "height_m": "--height"}
 
 Name = str | os.PathLike[str]
@@ -43,16 +58,25 @@ def _zone(name: str | None) -> tzinfo | None:
     raise InputError(f"a time zone is such as Europe/Berlin, +02:00 or UTC, not {name!r}")
 
 
+def _recorded_utc(frame: Frame) -> datetime | None:
+    """Returns when a frame of one of our recordings had arrived."""
+    began = recorded_at(frame.source.origin) if frame.source.kind == "video" else None
+    return began and began + timedelta(seconds=frame.time_s or 0)
+
+
 class Flight:
-    """Any number of videos, photos and folders, or one RTSP address.
+    """Any number of videos, photos and folders, or one live stream.
 
     Args:
         telemetry: A log or several, a video's subtitles, or SeaDronesSee's labels. A video also
-            has the subtitles beside it or in it, and photos have their own.
+            has the subtitles beside it or in it, and photos have their own. For a stream it is
+            the `udp://HOST:PORT` that MAVLink is sent to.
         log_offset_s: The telemetry's time less the video's, or its clock less the photos'.
         fps: Says that the photos are consecutive frames, so many a second.
         columns: For a log whose headers are not known, the header of each of our names.
         timezone: Of the clocks that state none, such as "Europe/Berlin". Times are given in it.
+        latency_s: How long a live picture takes from the camera to this computer.
+        aircraft: Its MAVLink system id, where there are several; and likewise `gimbal`'s number.
     """
 
     def __init__(
@@ -65,21 +89,45 @@ class Flight:
         reconnect_s: float = RECONNECT_S,
         columns: Mapping[str, str] | None = None,
         timezone: str | None = None,
+        latency_s: float | None = None,
+        aircraft: int | None = None,
+        gimbal: int | None = None,
     ) -> None:
         self.sources, self.remarks = find_sources(_names(name))
         self.live = any(source.kind == "stream" for source in self.sources)
         self.name = str(self.sources[0]) if self.live else some_of(map(os.fspath, _names(name)))
         self.reconnect_s, self._timezone = reconnect_s, timezone
-        logs = tuple(map(Path, _names(telemetry)))
-        self.reading = Reading(logs, log_offset_s, fps, gps_order, columns, _zone(timezone))
+        given, self.mavlink = [os.fspath(each) for each in _names(telemetry)], None
+        if any(re.match(r"\w+://|(udp|tcp)\w*:", each, re.I) for each in given):
+            if given[1:]:
+                raise InputError("live telemetry is the only --telemetry of its survey")
+            self.mavlink = endpoint_of(given.pop(), ["udp"], "live telemetry")
+        how = log_offset_s, fps, gps_order, columns, _zone(timezone), latency_s
+        self.reading = Reading(tuple(map(Path, given)), *how, Ids(aircraft, gimbal))
         self._refuse_what_cannot_be_honoured()
 
     def _refuse_what_cannot_be_honoured(self) -> None:
         how, kinds = self.reading, [source.kind for source in self.sources]
         videos, photos = kinds.count("video"), kinds.count("photo")
         suffixes = {path.suffix.lower() for path in how.logs}
+        recorded = any(recorded_at(source.origin) for source in self.sources)
         for refused, why in [
             (self.live and how.logs, "a file of telemetry cannot say where a live stream is now"),
+            (self.mavlink and not self.live, "live telemetry needs a live stream; give a .tlog"),
+            (self.live and how.gps_order, "--gps-order is for subtitles, which a stream lacks"),
+            (
+                how.latency_s is not None
+                and not (self.live or (recorded and how.offset_s is None)),
+                "--latency is for a live stream, or for its recording without --log-offset",
+            ),
+            (
+                not 0 <= (how.latency_s or 0) <= _MOST_LATENCY_S,
+                f"--latency is in seconds, from 0 to {_MOST_LATENCY_S:g}",
+            ),
+            (
+                how.ids != Ids() and not (self.mavlink or ".tlog" in suffixes),
+                "--aircraft and --gimbal need MAVLink in --telemetry",
+            ),
             (how.fps and not photos, "--fps is for photos, not for a video"),
             (".json" in suffixes and videos, "SeaDronesSee's labels are for photos, not a video"),
             (
@@ -114,6 +162,9 @@ class Flight:
             "gps_order": how.gps_order,
             "columns": how.columns and dict(how.columns),
             "timezone": self._timezone,
+            "mavlink": self.mavlink and str(self.mavlink),
+            "latency_s": how.latency_s,
+            **how.ids._asdict(),
         }
 
 
@@ -134,6 +185,9 @@ class Sortie:
         )
         self._telemetry, self.remarks = telemetry, [*flight.remarks, *telemetry.remarks]
         self.probed = telemetry.probed
+        self._live: LiveTelemetry | None = None
+        if flight.reading.ids.gimbal and setup.mount == "airframe":
+            raise InputError("--gimbal is not for --mount airframe, which has none")
         self.settings = flight.settings | asdict(setup) | {"errors": setup.errors._asdict()}
         clocks = {} if flight.reading.fps else telemetry.clocks
         first = next(iter(clocks.values()), datetime.min)
@@ -148,16 +202,36 @@ class Sortie:
         if fps := flight.reading.fps:
             self._photos = {photo: (index, index / fps) for index, photo in enumerate(photos)}
 
+    @contextmanager
+    def listening(self, record: Path) -> Iterator[None]:
+        """Receives any live telemetry meanwhile, and records it in that folder."""
+        if not (where := self._flight.mavlink):
+            yield
+            return
+        from .telemetry.live import LiveTelemetry  # pymavlink is slow to import
+
+        how, setup = self._flight.reading, self._setup
+        sync_s = math.hypot(setup.errors.sync_s, _LATENCY_ERROR * how.delay_s)
+        self._live = LiveTelemetry(where, setup.mount, how.ids, how.delay_s, sync_s, record)
+        with closing(self._live):
+            yield
+
+    def news(self) -> Iterable[Notice | Hint]:
+        """Returns what live telemetry has had to tell since the last call."""
+        return self._live.news() if self._live else ()
+
     def at(self, frame: Frame) -> tuple[Moment, Fix | None]:
         """Returns a frame's moment, on the photos' reel, and its fix with the setup applied."""
-        fix, zone = self._telemetry.at(frame), self._flight.reading.zone
-        clock = frame.utc or (fix.clock if fix else None)
+        fix, how = (self._live or self._telemetry).at(frame), self._flight.reading
+        clock, zone = fix.clock if fix else None, how.zone
+        if not clock and (arrived := frame.utc or _recorded_utc(frame)):
+            clock = arrived - timedelta(seconds=how.delay_s)
         clock = clock.astimezone(zone) if clock and zone else clock
         number, time_s = self._photos.get(frame.source) or (frame.number, frame.time_s)
         reel = CONSECUTIVE_PHOTOS if self._flight.reading.fps else PHOTOS
         moment = Moment(str(frame.source), number, time_s, clock, reel)
         if fix is None:
-            return moment, None
+            return moment, Fix(problem=_NOT_LIVE) if self._flight.live else None
         sides = frame.image.shape[0], frame.image.shape[1] * frame.pixel_aspect
         setup, widest_deg = self._setup, self._telemetry.widest_deg.get(frame.source)
         if self._has_video and not frame.source.moves and (fix.fov_deg or fix.lens):
@@ -166,4 +240,6 @@ class Sortie:
             fixed = setup.mount == "airframe" and name != "height_m"
             if getattr(setup, name) is not None and getattr(fix, name) is not None and not fixed:
                 self.unused.add(option)
+        if setup.fov_deg is not None and fix.fov_is_sure and fix.fov_deg:
+            self.unused.add("--fov")
         return moment, setup.complete(fix, max(sides) / min(sides), widest_deg)

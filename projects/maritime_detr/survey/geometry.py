@@ -7,7 +7,7 @@ clockwise. A place is anything with a `latitude` and a `longitude`.
 import cmath
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyproj import Geod
@@ -17,12 +17,40 @@ from .fix import Angles
 EARTH = Geod(ellps="WGS84")
 
 
+class Place(NamedTuple):
+    """In degrees of WGS 84."""
+
+    latitude: float
+    longitude: float
+
+
+def _repeated(start: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.full(count, start.longitude, float), np.full(count, start.latitude, float)
+
+
+def offsets_at(start: Any, latitudes: Any, longitudes: Any) -> np.ndarray:
+    """Returns the offset from one place to each pair of coordinates."""
+    ends = np.array(longitudes, float), np.array(latitudes, float)
+    bearings, _, distances = EARTH.inv(*_repeated(start, len(latitudes)), *ends)
+    return np.atleast_1d(np.exp(1j * np.radians(bearings)) * distances)
+
+
 def offsets_from(start: Any, ends: Sequence[Any]) -> np.ndarray:
     """Returns the offset from one place to each of some others."""
-    norths, easts = [end.latitude for end in ends], [end.longitude for end in ends]
-    starts = [start.longitude] * len(ends), [start.latitude] * len(ends)
-    bearings, _, distances = EARTH.inv(*starts, easts, norths)
-    return np.exp(1j * np.radians(bearings)) * distances
+    return offsets_at(start, [end.latitude for end in ends], [end.longitude for end in ends])
+
+
+def coordinates_at(start: Any, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Inverts `offsets_at`."""
+    ways = np.degrees(np.angle(offsets)), abs(offsets)
+    longitudes, latitudes, _ = EARTH.fwd(*_repeated(start, len(offsets)), *ways)
+    return latitudes, longitudes
+
+
+def offset_and_turn(start: Any, end: Any) -> tuple[complex, complex]:
+    """Returns the offset to a place, and what turns offsets from there to the start's north."""
+    out, back, distance = EARTH.inv(start.longitude, start.latitude, end.longitude, end.latitude)
+    return cmath.rect(distance, math.radians(out)), cmath.rect(1, math.radians(out - back + 180))
 
 
 def offset_between(start: Any, end: Any) -> complex:

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.detections import Detections
 from ..core.events import Notice, minutes_and_seconds
 from .camera import Camera, camera_of
+from .coverage.recall import Curve
 from .fix import STALE_S, Fix
 from .telemetry.alignment import seconds_between
 
@@ -72,6 +73,7 @@ class Look(NamedTuple):
         mismatch: What `Crosscheck` made of it.
         people: The classes that are people. Without it, their names decide.
         models: The name of each model that searched it, with its working scale if it has one.
+        recall: The search's recall by a person's size in this frame's pixels.
     """
 
     moment: Moment
@@ -85,6 +87,7 @@ class Look(NamedTuple):
     mismatch: complex | None = None
     people: tuple[str, ...] | None = None
     models: dict[str, float | None] | None = None
+    recall: Curve | None = None
 
     @property
     def camera(self) -> Camera | None:

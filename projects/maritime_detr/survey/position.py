@@ -68,7 +68,7 @@ def _draws(errors: Errors, lower_m: float) -> list[np.ndarray]:
     ]
 
 
-def _furthest(
+def furthest_move(
     camera: Camera, fixes: tuple[Fix, ...], pixels: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
     """Returns each pixel's largest move on the water, were one of these fixes the true one."""
@@ -126,11 +126,11 @@ def project(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) ->
     along, down = along + tilt * down, down - (tilt.conj() * along).real
     moves = along * yaw * ((camera.height_m + height) / np.maximum(down, 1e-3)) + gps - start
     if fix.around:
-        moves += timing * _furthest(camera, fix.around, pixels, points).astype(np.complex64)
+        moves += timing * furthest_move(camera, fix.around, pixels, points).astype(np.complex64)
     rank = round(_HELD * _DRAWS)
     radii = np.partition(abs(moves[_SOURCES:].T), rank)[:, rank].astype(float)
     if fix.instead:
-        radii += abs(_furthest(camera, fix.instead, pixels, points))
+        radii += abs(furthest_move(camera, fix.instead, pixels, points))
     return Projection(camera, camera.to_water(pixels), radii, moves[:_SOURCES].T.astype(complex))
 
 

@@ -63,6 +63,8 @@ def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] 
         raise InputError(f"a new log cannot place what {out} holds already; choose another --out")
     if then["frames"] > 1 and not (out / RECORD).exists():
         raise InputError(f"{out / RECORD} is missing, so it cannot resume; choose another --out")
+    about["id"] = then.get("id", about["id"])
+    about["search_area"] = about["search_area"] or then.get("search_area")
     about["sources"] |= then["sources"]  # the record goes on using the earlier names
     return names if (out / RECORD).exists() else None
 

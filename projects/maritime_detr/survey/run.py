@@ -1,7 +1,8 @@
 """Takes a flight through the frame loop, into a survey and its folder."""
 
 import hashlib
-from collections.abc import Callable, Collection, Generator, Iterator
+import uuid
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +14,20 @@ from ..core.detections import Detections
 from ..core.errors import InputError, some_of
 from ..core.events import Loss, Notice
 from ..core.files import fingerprint, sole_use
-from ..inference.console import Progress, StreamSummaries, Warnings, count_frames, say, warn
+from ..core.sockets import Endpoint, endpoint_of
+from ..inference.console import Progress, StreamSummaries, Warnings, count_frames, say
 from ..inference.loop import Outcome, Searched, Sink, run
 from ..inference.routing import Router, Spare
 from ..media.feed import feed
 from ..media.frame import Finished, Frame
 from .algorithm import Found, Survey
+from .area import SearchArea, read_area
 from .contacts import Contact
 from .flight import Flight, Name, Sortie
 from .freeze import FROZEN, Freeze
 from .observer import Observer, crop
+from .outputs import RECORDINGS
+from .outputs.cot_sender import CotSender
 from .outputs.folder import Cut, Folder
 from .outputs.record import Done
 from .outputs.rows import describe
@@ -42,6 +47,7 @@ class Result(NamedTuple):
         groups: The contacts, grouped where they are possibly one, and the likeliest people first.
         finished: It reached the end of the flight.
         failure: Why its files are not whole.
+        search: The figures of the search record.
     """
 
     groups: list[list[Contact]]
@@ -49,6 +55,7 @@ class Result(NamedTuple):
     finished: bool
     interrupted: bool
     failure: OSError | None
+    search: dict[str, Any]
 
 
 class _Surveyor(Sink):
@@ -59,13 +66,14 @@ class _Surveyor(Sink):
         self._observe, self._freeze, self._told = Observer(survey.errors), Freeze(), set[str]()
 
     def take(self, event: object) -> Iterator[object]:
+        yield from self._sortie.news()
         if isinstance(event, Finished | Outcome):
             yield from self._freeze.end()
         if isinstance(event, Finished):
             yield Done(str(event.source))
         if not isinstance(event, Searched):
             return
-        frame, (moment, fix, found, people, models) = event
+        frame, (moment, fix, found, people, models, recall) = event
         if len(found) > _MOST_DETECTIONS:
             found = found[np.argsort(-found.scores)[:_MOST_DETECTIONS]]
             limit = f"only the {_MOST_DETECTIONS:,} most confident detections of a frame are kept"
@@ -78,7 +86,8 @@ class _Surveyor(Sink):
             if fix and self._freeze.loss:
                 frame, fix = replace(frame, damaged=True), fix._replace(problem=FROZEN)
             moment = moment._replace(reel=self._bookmark.reel(frame.source))
-        look = self._observe(frame, moment, found, fix)._replace(people=people, models=models)
+        look = self._observe(frame, moment, found, fix)
+        look = look._replace(people=people, models=models, recall=recall)
         if not self._bookmark.has(frame.source, frame.number):
             yield from self._survey.add(look, lambda row: crop(frame.image, look.found.xyxy[row]))
 
@@ -110,6 +119,7 @@ def _about(router: Router, flight: Flight, sortie: Sortie, people: Any) -> dict[
     detect = router.models[router.named[0]]
     path = getattr(detect, "path", None)
     return {
+        "id": uuid.uuid4().hex[:12],
         "name": flight.name,
         "model": {
             "name": path and Path(path).name,
@@ -142,6 +152,12 @@ def _limited(
             yield event
 
 
+def hand_over(area: Name | None, cot: Collection[str]) -> tuple[SearchArea | None, list[Endpoint]]:
+    """Reads the search area and ATAK's addresses, so that mistakes are refused at once."""
+    addresses = [endpoint_of(each, ["udp", "tcp"], "--cot") for each in dict.fromkeys(cot)]
+    return None if area is None else read_area(area), addresses
+
+
 def run_survey(
     router: Router,
     flight: Flight,
@@ -151,13 +167,17 @@ def run_survey(
     notify: Callable[[str], None] | None = None,
     resume: bool = False,
     people: Collection[str] | None = None,
+    area: SearchArea | None = None,
+    cot: Sequence[Endpoint] = (),
 ) -> Result:
     """Does what `survey` does, and returns how it ended."""
-    sortie, out, state = Sortie(flight, setup), Path(out), Survey(setup.errors)
+    sortie, out = Sortie(flight, setup), Path(out)
     about, search = _about(router, flight, sortie, people), Searcher(router, sortie, people)
-    with sole_use(out):
-        folder = Folder(out, state, about, flight.live)
+    about["search_area"] = area and area.outlines
+    with sole_use(out), sortie.listening(out / RECORDINGS):
         names = continues(out, about, resume)
+        state = Survey(setup.errors, about["search_area"] and SearchArea(about["search_area"]))
+        folder = Folder(out, state, about, flight.live)
         bookmark = Bookmark(() if names is None else folder.replay(), names or {})
         left, summaries = bookmark.left(sortie.sources), StreamSummaries()
         if state.frames:
@@ -167,19 +187,24 @@ def run_survey(
 
         def frames() -> Generator[Any, None, None]:
             yield from sortie.remarks
-            footage = feed(list(left), None, flight.reconnect_s, left, summaries.streams)
+            streams, record = summaries.streams, out / RECORDINGS
+            footage = feed(list(left), None, flight.reconnect_s, left, streams, record)
             yield from _limited(router.route(footage), max_frames, bookmark)
 
         expected, budget = {}, max_frames or np.inf
         for source, count in count_frames(list(left), probed=sortie.probed).items():
             expected[source] = int(min(max(0, count - left[source]), budget))
             budget -= expected[source]
-        console = summaries, _Announcer(notify or say), Warnings(notify or warn), Progress(expected)
-        outcome = run(frames(), search, [_Surveyor(sortie, state, bookmark), folder, *console])
+        console = summaries, _Announcer(notify or say), Warnings(notify), Progress(expected)
+        senders = (CotSender(where, state, about["id"]) for where in cot)
+        sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console]
+        outcome = run(frames(), search, sinks)
     if not state.frames and not outcome.interrupted:
         raise InputError(f"nothing could be searched: {some_of(x.source for x in folder.losses)}")
     stopped = outcome.interrupted and not flight.live
-    return Result(folder.groups, folder.losses, folder.finished, stopped, folder.failure)
+    return Result(
+        folder.groups, folder.losses, folder.finished, stopped, folder.failure, folder.search
+    )
 
 
 def survey(
@@ -193,6 +218,8 @@ def survey(
     people: Collection[str] | None = None,
     imagery: str | None = None,
     other: Detect | None = None,
+    search_area: Name | None = None,
+    cot: str | Collection[str] = (),
 ) -> list[Contact]:
     """Surveys a flight into a folder, and returns its contacts, the likeliest people first.
 
@@ -205,10 +232,13 @@ def survey(
         people: The model's classes that are people. By default its card says.
         imagery: "colour" or "thermal", if all the footage is, whatever its files and pixels show.
         other: A model for the kind of imagery that `detect` is not made for.
+        search_area: A GeoJSON, KML, KMZ or GPX file with the area to be searched.
+        cot: One or more `udp://HOST:PORT` or `tcp://HOST:PORT` to send the contacts to, for ATAK.
     """
     flight = flight if isinstance(flight, Flight) else Flight(flight)
     router = _router(detect, other, imagery)
-    result = run_survey(router, flight, out, setup or Setup(), max_frames, notify, resume, people)
+    more = resume, people, *hand_over(search_area, [cot] if isinstance(cot, str) else cot)
+    result = run_survey(router, flight, out, setup or Setup(), max_frames, notify, *more)
     if result.interrupted:
         raise KeyboardInterrupt
     if result.failure:

@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..inference.routing import Model, Router, card_of
 from ..labels.people import people_among
 from ..media.frame import Frame
+from .coverage.recall import Curve, curve_of, unmeasured
 from .fix import Fix
 from .flight import Sortie
 from .look import Moment
@@ -26,6 +27,7 @@ class Sighted(NamedTuple):
     found: Detections
     people: tuple[str, ...]
     models: dict[str, float | None]
+    recall: Curve
 
 
 def _together(parts: Sequence[Detections]) -> Detections:
@@ -41,6 +43,14 @@ def _together(parts: Sequence[Detections]) -> Detections:
         spread = [part.class_scores @ each for part, each in zip(parts, columns, strict=True)]
         found = replace(found, class_scores=np.concatenate(spread))
     return found[np.argsort(-scores, kind="stable")]
+
+
+def _curve(model: Model, scale: float | None, size_hw: tuple[int, int]) -> Curve:
+    if not (card := card_of(model)):
+        return unmeasured()
+    sparse = str(getattr(model, "search", "")).startswith("sparse")
+    score_thr = getattr(model, "score_thr", card.score_thr)
+    return curve_of(card, scale or card.working_scale(size_hw), score_thr, sparse)
 
 
 class Searcher:
@@ -93,10 +103,13 @@ class Searcher:
     def __call__(self, frame: Frame) -> Sighted:
         """Returns the frame's telemetry and detections."""
         moment, fix = self._sortie.at(frame)
-        parts, people, scales = [], list[str](), {}
+        parts, people, scales, curves = [], list[str](), {}, []
         for name, model, image in self._router.inputs(frame):
             scaled, scales[name] = self._scaled(name, model, frame, fix)
             found = scaled(image)
+            curves.append(_curve(scaled, scales[name], image.shape[:2]))
             people += (own := self._people_of(model, found.class_names))
             parts.append(found.with_possible_people(own, getattr(model, "score_thr", SCORE_THR)))
-        return Sighted(moment, fix, _together(parts), tuple(people), scales)
+        # Where it is not clear which model suits the frame, the weaker one is counted on.
+        recall = min(curves, key=lambda curve: max(recall for _, recall in curve))
+        return Sighted(moment, fix, _together(parts), tuple(people), scales, recall)

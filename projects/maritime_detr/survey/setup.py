@@ -1,7 +1,7 @@
 """What the user says about the aircraft, and how that completes its telemetry."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..core.errors import InputError
@@ -80,7 +80,7 @@ class Setup:
         """
         if fix.height_m is None:
             fix = fix._replace(height_m=self.height_m)
-        fix = self._over_water(self._with_lens(self._aimed(fix), shape, widest_deg))
+        given, fix = fix, self._over_water(self._with_lens(self._aimed(fix), shape, widest_deg))
         around, instead = (
             tuple(self.complete(each, shape, widest_deg) for each in others)
             for others in (fix.around, fix.instead)
@@ -89,6 +89,9 @@ class Setup:
             instead += (fix._replace(zoom=fix.other_zoom, around=(), instead=()),)
         if self._doubts_laser(fix):
             instead += (fix._replace(takeoff_m=self.takeoff_m or 0.0, around=(), instead=()),)
+        if fix.may_be_fixed and self.mount == "gimbal" and self.pitch_deg is not None:
+            fixed = replace(self, mount="airframe")
+            instead += (fixed.complete(given._replace(around=(), instead=()), shape, widest_deg),)
         return fix._replace(around=around, instead=instead)
 
     def _aimed(self, fix: Fix) -> Fix:
@@ -111,7 +114,7 @@ class Setup:
 
     def _with_lens(self, fix: Fix, shape: float, widest_deg: float | None) -> Fix:
         stated = fov_of(fix.focal_mm, shape, min(shape, 4 / 3)) if fix.focal_mm else fix.fov_deg
-        if self.fov_deg is None:
+        if self.fov_deg is None or (fix.fov_is_sure and stated):
             return fix._replace(fov_deg=stated)
         zoom, other = 1.0, fix.other_zoom
         if fix.fov_deg and 0 < fix.fov_deg < 180:

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="source",
-        help="an image, a video, a folder or an rtsp:// address",
+        help="an image, a video, a folder or a live stream",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     running.add_footage(parser)

@@ -13,6 +13,7 @@ from ...core.tables import as_csv
 from ...inference.loop import Outcome, Sink
 from ..algorithm import Found, Survey, Surveyed
 from ..contacts import Contact
+from ..coverage.search_record import Mapper, SearchRecord
 from ..links import find_links, group
 from ..look import Derived
 from . import RECORD, SIGHTINGS
@@ -45,6 +46,7 @@ class Folder(Sink):
     Attributes:
         failure: Why the files are not whole, once it is closed.
         groups: The contacts as they were last written, grouped where they are possibly one.
+        search: The figures of the search, as they were last written.
     """
 
     def __init__(self, path: Path, survey: Survey, about: dict[str, Any], live: bool) -> None:
@@ -53,6 +55,8 @@ class Folder(Sink):
         self._unread: dict[str, Loss] = {}  # those of whole files
         self.failure: OSError | None = None
         self.groups: list[list[Contact]] = []
+        self.search: dict[str, Any] = {}
+        self._mapper = Mapper(survey.views, survey.doubt, survey.area)
         self.finished, self.unsearched = False, 0
         self._notices: dict[str, str] = {}
         self._record, self._encode = GrowingFile(path / RECORD), Encoder()
@@ -111,7 +115,7 @@ class Folder(Sink):
             self._news.set()
         if not self._begun and self._survey.frames:  # a run without a frame leaves no survey
             self._begun = True
-            self.failure = self._write([render_about(self._snapshot())])
+            self.failure = self._write([render_about(self._snapshot(SearchRecord()))])
             self._writer.start()
         if self._begun and isinstance(event, Surveyed | Loss | Done):
             failure = self._flush() or self.failure
@@ -129,7 +133,7 @@ class Folder(Sink):
                 failure = error
         return failure
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self, record: SearchRecord) -> Snapshot:
         survey = self._survey
         return Snapshot(
             self._about,
@@ -139,8 +143,8 @@ class Folder(Sink):
             list(survey.contacts.copy().values()),
             self.losses,
             list(self._notices.copy().values()),
-            survey.coverage.origin,
-            survey.coverage.footprints.copy(),
+            record,
+            record.figures(),
         )
 
     def _write(self, files: Iterable[tuple[str, str]]) -> OSError | None:
@@ -155,7 +159,8 @@ class Folder(Sink):
         return failure
 
     def _write_all(self) -> OSError | None:
-        snapshot = self._snapshot()
+        snapshot = self._snapshot(self._mapper.record())
+        self.search = snapshot.search
         links = find_links(snapshot.contacts)
         self.groups = group(snapshot.contacts, links)
         return self._write(render(snapshot, links, self.groups))

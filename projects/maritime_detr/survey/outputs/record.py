@@ -19,7 +19,7 @@ from ..look import Look, Moment
 
 _NO_FIX = Fix()
 _OWN = set(Fix._fields) - {"clock", "around", "instead"}  # the moment has the clock
-_LASTING = ("classes", "people", "models")
+_LASTING = ("classes", "people", "models", "recall")
 
 
 class Done(NamedTuple):
@@ -60,7 +60,7 @@ def _pair(value: complex | None) -> list[float] | None:
 
 
 class Encoder:
-    """Writes entries as lines. A frame's classes, people and models are left out if unchanged."""
+    """Writes entries as lines. A frame's fields that seldom change are written when they do."""
 
     def __init__(self) -> None:
         self._lasting: dict[str, Any] = {}
@@ -95,7 +95,8 @@ class Encoder:
             "colours": look.colours is not None and look.colours.astype(int).tolist(),
             "pictures": {row: base64.b64encode(p).decode() for row, p in entry.pictures.items()},
         }
-        lasting = dict(zip(_LASTING, (found.class_names, look.people, look.models), strict=True))
+        values = found.class_names, look.people, look.models, look.recall
+        lasting = dict(zip(_LASTING, values, strict=True))
         line |= {name: new for name, new in lasting.items() if new != self._lasting.get(name)}
         self._lasting = lasting
         return line | {name: value for name, value in optional.items() if value}
@@ -120,6 +121,7 @@ def _frame(line: dict[str, Any]) -> Surveyed:
         mismatch,
         None if line.get("people") is None else tuple(line["people"]),
         line.get("models"),
+        tuple(map(tuple, line.get("recall") or ())) or None,
     )
     pictures = {int(row): base64.b64decode(p) for row, p in line.get("pictures", {}).items()}
     return Surveyed(look, line.get("contacts", []), [], pictures)

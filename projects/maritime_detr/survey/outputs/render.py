@@ -7,23 +7,21 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import jinja2
-
 from ...core.events import Loss, minutes_and_seconds
 from ...core.tables import as_csv
 from ..contacts import Contact
-from ..coverage import Footprint
+from ..coverage.search_record import SearchRecord
 from ..links import Link
 from . import ABOUT, FORMAT_VERSION, VIEWS
 from .plot import plot
 from .rows import CONTACT_COLUMNS, contact_rows
+from .shapes import coverage_geojson, error_circle, in_utc
+from .templating import TEMPLATES
 
 UNFINISHED = "the survey has not reached the end of the flight"
 
 _MOST_CARDS = 5000  # about 30 MB, which a browser can still open
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
+_MOST_CIRCLES = 200  # a chart plotter holds few tracks
 
 
 class Snapshot(NamedTuple):
@@ -32,7 +30,7 @@ class Snapshot(NamedTuple):
     Attributes:
         about: Its name, model, threshold, settings and sources.
         unsearched: How many of the `frames` were damaged, dark or foggy.
-        origin: The fix that the footprints are measured from.
+        search: The record's figures.
     """
 
     about: dict[str, Any]
@@ -42,8 +40,8 @@ class Snapshot(NamedTuple):
     contacts: Sequence[Contact]
     losses: Sequence[Loss]
     notices: Sequence[str]
-    origin: Any
-    footprints: Sequence[Footprint]
+    record: SearchRecord
+    search: dict[str, Any]
 
 
 def degrees_and_minutes(latitude: float, longitude: float) -> str:
@@ -63,6 +61,7 @@ def render_about(snapshot: Snapshot) -> tuple[str, str]:
         "frames_searched": snapshot.frames - snapshot.unsearched,
         "losses": [*map(asdict, snapshot.losses)],
         "notices": snapshot.notices,
+        "search": snapshot.search,
     }
     return ABOUT, json.dumps({"format_version": FORMAT_VERSION} | state | snapshot.about, indent=1)
 
@@ -89,6 +88,19 @@ def _csv(rows: Sequence[dict[str, Any]]) -> str:
     return "\ufeff" + as_csv([CONTACT_COLUMNS, *(list(row.values()) for row in spaced)])
 
 
+def _waypoints(
+    rows: Sequence[dict[str, Any]], by_id: dict[int, Contact]
+) -> Iterator[dict[str, Any]]:
+    """Yields the rows that have coordinates, with what GPX and KML add to them."""
+    for index, row in enumerate(row for row in rows if row["latitude"] is not None):
+        symbol = "apart" if row["set_apart"] else "person" if row["person"] else "other"
+        yield row | {
+            "clock": by_id[row["id"]].shown.moment.clock,
+            "symbol": symbol if row["error_m"] else "aircraft",
+            "circle": error_circle(row) if row["error_m"] and index < _MOST_CIRCLES else None,
+        }
+
+
 def render(
     snapshot: Snapshot, links: dict[int, Link], groups: Sequence[Sequence[Contact]]
 ) -> Iterator[tuple[str, str]]:
@@ -96,7 +108,8 @@ def render(
     yield render_about(snapshot)
     rows = [row for members in groups for row in contact_rows(members, links)]
     notes = [UNFINISHED] * (not snapshot.finished) + [*map(str, snapshot.losses), *snapshot.notices]
-    yield from zip(VIEWS, (_geojson(rows, notes), _csv(rows)), strict=False)
+    coverage = coverage_geojson(snapshot.record, snapshot.search, notes)
+    yield from zip(VIEWS, (_geojson(rows, notes), _csv(rows), coverage), strict=False)
 
     by_id = {contact.id: contact for contact in snapshot.contacts}
     shown = [by_id[row["id"]] for row in rows[:_MOST_CARDS]]
@@ -104,15 +117,19 @@ def render(
         row | {"contact": c, "link": links.get(c.id), "jpeg": base64.b64encode(c.picture).decode()}
         for row, c in zip(rows, shown, strict=False)
     ]
+    people = [members for members in groups if members[0].is_person]
     values = {
         "survey": snapshot,
         "records": rows,
         "groups": [list(members) for _, members in groupby(cards, lambda card: card["group"])],
-        "people": [len(members) for members in groups if members[0].is_person],
+        "waypoints": list(_waypoints(rows, by_id)),
+        "people": [len(members) for members in people if not all(c.set_apart for c in members)],
+        "people_apart": [c.id for each in people if all(c.set_apart for c in each) for c in each],
+        "search": snapshot.search,
         "cards": len(cards),
-        "plot": plot(snapshot.origin, snapshot.footprints, shown, links),
+        "plot": plot(snapshot.record, shown, links),
         "version": FORMAT_VERSION,
     }
-    for name in VIEWS[2:]:
-        template = _TEMPLATES.get_template(name)
-        yield name, template.render(values, minutes=degrees_and_minutes, played=minutes_and_seconds)
+    values |= {"minutes": degrees_and_minutes, "played": minutes_and_seconds, "in_utc": in_utc}
+    for name in VIEWS[3:]:
+        yield name, TEMPLATES.get_template(name).render(values)

@@ -14,7 +14,7 @@ CONTACT_COLUMNS = (
     *("id", "name", "label", "person", "confidence", "sightings", "seen_s"),
     *("latitude", "longitude", "error_m", "position", "reason"),
     *("position_time", "first_seen", "last_seen", "source", "frame"),
-    *("group", "possibly_same_as", "drift_m_s", "drift_deg"),
+    *("group", "possibly_same_as", "drift_m_s", "drift_deg", "size_m", "set_apart"),
 )
 SIGHTING_COLUMNS = (
     *("contact", "label", "score", "source", "frame", "time_s", "x1", "y1", "x2", "y2"),
@@ -51,6 +51,7 @@ def contact_rows(members: Sequence[Contact], links: dict[int, Link]) -> list[dic
         beside = [c.id for c in members[max(0, index - 1) : index + 2] if c is not contact]
         name = f"#{contact.id} {contact.label}" + f" (possibly #{members[0].id})" * (index > 0)
         name += " (AIRCRAFT position)" * (shown.position.kind == "aircraft")
+        name += " (set apart)" * bool(contact.set_apart)
         rate, bearing = (link and link.drift) or (None, None)
         values = (
             *(contact.id, name, contact.label, contact.is_person, round(contact.confidence, 3)),
@@ -59,6 +60,7 @@ def contact_rows(members: Sequence[Contact], links: dict[int, Link]) -> list[dic
             *(each.moment.iso for each in (shown, contact.first, contact.latest)),
             *(shown.moment.source, shown.moment.frame),
             *(members[0].id, beside, _rounded(rate, 2), bearing and round(bearing) % 360),
+            *(_rounded(shown.size_m, 2), contact.set_apart),
         )
         clean = (_NOT_IN_XML.sub("?", each) if isinstance(each, str) else each for each in values)
         rows[contact.id] = dict(zip(CONTACT_COLUMNS, clean, strict=True))
@@ -74,5 +76,6 @@ def describe(contact: Contact) -> str:
     moment = contact.shown.moment
     seen = f"{moment.source}, frame {moment.frame}" + f", {moment.iso}" * bool(moment.clock)
     again = f", possibly #{contact.follows} again" if contact.follows else ""
+    again += f"; set apart: {contact.set_apart}" * bool(contact.set_apart)
     line = f"#{contact.id} {contact.label} {contact.confidence:.2f}, {where} ({seen}){again}"
     return _NOT_IN_XML.sub("?", line)

@@ -9,11 +9,13 @@ from ...core.errors import InputError
 from ...core.images import is_image
 from ...media.video import VIDEO_SUFFIXES
 from ..fix import Fix, Recording, time_of
-from .conventions import check_mount
+from .conventions import ANY_IDS, Ids, check_mount
 from .flight_log import read_flight_log
+from .footage import filled
 from .photo import read_photo
 from .seadronessee import read_seadronessee
 from .subtitles import read_subtitles
+from .timeline import Timeline
 
 _LOG_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -23,8 +25,9 @@ def read_recording(
     gps_order: str | None = None,
     columns: Mapping[str, str] | None = None,
     mount: str = "gimbal",
+    ids: Ids = ANY_IDS,
 ) -> Recording:
-    """Reads a photo, subtitles, a video's subtitles, a flight log or SeaDronesSee's labels.
+    """Reads a photo, subtitles, a video's subtitles, a log or SeaDronesSee's labels.
 
     Args:
         gps_order: "lat,lon" or "lon,lat", for subtitles whose `GPS(...)` does not show it.
@@ -47,6 +50,10 @@ def read_recording(
         return read_flight_log(file, columns or {}, mount)
     if columns:
         raise InputError(f"--columns is for a flight log, which {path} is not; leave it out")
+    if suffix == ".tlog":
+        from .mavlink_log import read_tlog  # pymavlink is slow to import
+
+        return read_tlog(file, mount, ids)
     if is_image(file):
         return Recording([read_photo(file, mount)])
     if suffix in (".srt", ".ass") or suffix in VIDEO_SUFFIXES:
@@ -54,7 +61,7 @@ def read_recording(
     elif suffix == ".json":
         recording = Recording(sorted(read_seadronessee(file).values(), key=time_of))
     else:
-        raise InputError(f"{path} is not telemetry: a photo, or a .srt, .csv or .json file")
+        raise InputError(f"{path} is not telemetry: a photo, or a .srt, .csv, .tlog or .json file")
     if not recording.fixes:
         raise InputError(f"{path} holds no telemetry; give the flight's subtitles or its log")
     return recording
@@ -73,4 +80,11 @@ def read_telemetry(
     recording = read_recording(path, gps_order, columns, mount)
     for notice in recording.notices:
         warnings.warn(notice, stacklevel=2)
-    return recording.fixes
+    if Path(path).suffix.lower() != ".tlog":
+        return recording.fixes
+    # Each of its messages states one thing, so the positions are completed from the others.
+    timeline, places = (
+        Timeline(recording.fixes),
+        (f for f in recording.fixes if f.latitude is not None),
+    )
+    return [(filled(f, timeline.at(time_of(f))) or f)._replace(around=()) for f in places]

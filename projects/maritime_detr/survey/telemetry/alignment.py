@@ -22,14 +22,20 @@ _FITS_S = 3.0  # a recording's flag and its video differ in length by less
 _BETTER_S = 1.0  # by which another recording's length must fit better, to cast doubt
 _TURNED_DEG = 25.0  # two records of one airframe's heading agree more closely
 _CLOCKS_DIFFER_S = 90.0  # a camera's clock is looked for within this of the log's
+_SAME_CLOCK_S, _OTHER_CLOCK_S = 0.3, 1.0  # errors of a recording's start, against a log's clock
 _SAMPLES = 25
 
 
 class Start(NamedTuple):
-    """When a video starts in a log: at `time_s`, or up to `slack_s` later."""
+    """When a video starts in a log: at `time_s`, or up to `slack_s` later.
+
+    Attributes:
+        error_s: A standard deviation of that time, beyond the usual one.
+    """
 
     time_s: float
     slack_s: float = 0.0
+    error_s: float = 0.0
 
 
 def seconds_between(first: datetime, last: datetime) -> float:
@@ -75,6 +81,13 @@ class Log:
         """Returns the log's time when its clock read so."""
         assert self._dated and self._dated.clock
         return time_of(self._dated) + seconds_between(self._dated.clock, clock)
+
+    def start_at(self, utc: datetime) -> Start | None:
+        """Returns the start of a video that began at that time by this computer's clock."""
+        if began := self.recording.began:
+            return Start(seconds_between(began, utc), error_s=_SAME_CLOCK_S)
+        zoned = self._dated and self._dated.clock and self._dated.clock.tzinfo
+        return Start(self.time_of(utc), error_s=_OTHER_CLOCK_S) if zoned else None
 
     def _miss_m(self, fixes: Sequence[Fix], times: Sequence[float], shift_s: float) -> float:
         """Returns the median distance from some positions to the log's, at shifted times."""

@@ -18,6 +18,16 @@ _WIDEST_MM = 19  # no drone camera that zooms has a shorter 35 mm-equivalent foc
 _LEAST_RUN = 5  # fewer records that are out of order are a glitch, not another flight
 
 
+class Ids(NamedTuple):
+    """Which aircraft and gimbal are meant, where MAVLink tells of several."""
+
+    aircraft: int | None = None
+    gimbal: int | None = None
+
+
+ANY_IDS = Ids()
+
+
 class Zoom(NamedTuple):
     """A 35 mm-equivalent focal length, and `Fix.zoom` and `Fix.other_zoom` on top of it."""
 

@@ -1,5 +1,6 @@
 """The telemetry of one video or one photo: its own, with a log's where that has more."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,8 +30,11 @@ def filled(first: Fix | None, second: Fix | None) -> Fix | None:
         names.remove("focal_mm")
     if first.clock and second.clock and second.clock.tzinfo and not first.clock.tzinfo:
         names.append("clock")
+    if second.pitch_deg is not None:
+        first = first._replace(may_be_fixed=False)
     zoomed = first.zoom == 1 and first.other_zoom is None and second.zoom != 1
     names += ["zoom", "other_zoom"] * zoomed
+    names += ["fov_is_sure"] * (first.fov_deg is None)
     if first.latitude is None:
         names += [*_PLACE, "doubt"]
     # Looking down, a gimbal may add 180° to both its heading and its roll, so they go together.
@@ -62,7 +66,7 @@ class Stretch:
         time_s, slack_s = time_s + self.start.time_s, self.start.slack_s
         steps = min(int(np.ceil(slack_s / _SLACK_STEP_S)), _MOST_STEPS)
         others_s = [time_s + slack_s * (step + 1) / steps for step in range(steps)]
-        return self.timeline.at(time_s, sync_s, others_s)
+        return self.timeline.at(time_s, math.hypot(sync_s, self.start.error_s), others_s)
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 
+from ...core.defaults import LATENCY_S
 from ...core.errors import InputError, some_of
 from ...core.events import Loss, Notice
 from ...labels.folders import Finder
 from ...media.frame import Frame, Source
+from ...media.recorder import recorded_at
 from ...media.sources import natural_order
 from ...media.video import VideoInfo, probe
 from ..fix import STALE_S, Fix, Recording, time_of
 from . import read_recording
 from .alignment import MOST_SLACK_S, Log, Start, disagree, seconds_between
+from .conventions import ANY_IDS, Ids
 from .faults import doubt_track
 from .footage import Stretch, VideoTelemetry, filled
 from .photo import read_photo
@@ -42,6 +45,13 @@ class Reading:
     gps_order: str | None = None
     columns: Mapping[str, str] | None = None
     zone: tzinfo | None = None
+    latency_s: float | None = None
+    ids: Ids = ANY_IDS
+
+    @property
+    def delay_s(self) -> float:
+        """The video's latency, as given or assumed."""
+        return LATENCY_S if self.latency_s is None else self.latency_s
 
 
 class RecordedTelemetry:
@@ -92,7 +102,7 @@ class RecordedTelemetry:
         """Reads the logs as one. Several are put on the earliest's time by their clocks."""
         how = self._how
         logs = [
-            self._checked(read_recording(path, None, how.columns, self._mount), path)
+            self._checked(read_recording(path, None, how.columns, self._mount, how.ids), path)
             for path in how.logs
         ]
         if len(logs) == 1:
@@ -137,6 +147,7 @@ class RecordedTelemetry:
         starts: Sequence[Start | None] = [Start(offset_s or 0.0)] * len(videos)
         if log and offset_s is None:
             starts = log.starts([(lengths[video], own[video].fixes) for video in videos])
+            starts = [self._live_start(log, *each) for each in zip(videos, starts, strict=True)]
         for video, start in zip(videos, starts, strict=True):
             subtitles, problem = self._with_video(video, own[video], lengths[video])
             logged = Stretch(log.timeline, start) if log and start else None
@@ -144,7 +155,8 @@ class RecordedTelemetry:
                 (start.time_s if start else 0) + lengths[video],
                 (s.time_s for s in starts if s and s is not start),
             )
-            if log and start and not subtitles and (more_s := log.unfilmed_s(end_s, [*others])):
+            whole = not (subtitles or recorded_at(video.origin))
+            if log and start and whole and (more_s := log.unfilmed_s(end_s, [*others])):
                 cause = f"the log's recording lasts {more_s:.1f} s longer, so it was cut or trimmed"
                 self.remarks.append(
                     Loss(str(video), cause, lengths[video], lengths[video] + more_s)
@@ -167,6 +179,20 @@ class RecordedTelemetry:
             )
             if subtitles and logged:
                 self._compare(video, subtitles, logged, lengths[video])
+
+    def _live_start(self, log: Log, video: Source, otherwise: Start | None) -> Start | None:
+        """Finds a recording of a live stream by its name, which tells when it began."""
+        if not (arrived := recorded_at(video.origin)):
+            return otherwise
+        start = log.start_at(arrived - timedelta(seconds=self._how.delay_s))
+        if not start and log.is_dated:
+            self._note(f"{video} is named in UTC, and the log's clock has no zone; give --timezone")
+        elif start and not log.recording.began:
+            self._note(
+                f"{video} is taken to start at {start.time_s:.1f} s in the log, by the clock of "
+                f"the computer that recorded it; if that was off by over 2 s, {_WHERE}"
+            )
+        return start
 
     def _compare(self, video: Source, own: Stretch, logged: Stretch, length_s: float) -> None:
         pairs = [(own.at(length_s * n / 20, 0), logged.at(length_s * n / 20, 0)) for n in range(20)]

@@ -1,0 +1,1 @@
+"""How well each patch of water was searched."""

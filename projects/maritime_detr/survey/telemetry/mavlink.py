@@ -1,0 +1,160 @@
+"""Reads MAVLink messages, live or recorded, as records of telemetry."""
+
+import math
+from collections import defaultdict, deque
+from typing import Any
+
+from pymavlink.dialects.v20 import ardupilotmega as dialect
+from scipy.spatial.transform import Rotation
+
+from ...core.sender_clock import SenderClock
+from ..fix import STALE_S, Angles, Doubt, Fix, place
+from ..geometry import angles_of
+
+READ = {
+    getattr(dialect, f"MAVLINK_MSG_ID_{name}"): name.lower()
+    for name in (
+        *("HEARTBEAT", "SYSTEM_TIME", "GLOBAL_POSITION_INT", "GPS_RAW_INT", "ATTITUDE"),
+        *("GIMBAL_DEVICE_ATTITUDE_STATUS", "MOUNT_ORIENTATION", "MOUNT_STATUS"),
+        *("CAMERA_FOV_STATUS", "CAMERA_SETTINGS", "CAMERA_CAPTURE_STATUS"),
+    )
+}
+"""The messages that are read, by their ids."""
+
+OLDEST_GIMBAL = 2
+"""The kind of `System.gimbals` that come from MOUNT_STATUS."""
+
+_ON_THE_GROUND = dialect.MAV_TYPE_GCS, dialect.MAV_TYPE_ANTENNA_TRACKER
+_GIMBAL_NUMBERS = {154: 1, 171: 2, 172: 3, 173: 4, 174: 5, 175: 6}  # by component
+_NO_HEADING = 65535
+_EARLIEST_UTC_S, _LATEST_UTC_S = 1e9, 4e9  # an autopilot without GPS counts from 1970
+_USUAL_ACCURACY_M, _SIGMAS = 3.0, 2.5
+_UNZOOMED = 1.0  # in percent of the zoom's range
+_NO_FIX = "the aircraft's GPS has no fix"
+_ZOOMED = "the camera may have zoomed since it stated its view; have it send CAMERA_FOV_STATUS"
+
+
+class System:
+    """What one MAVLink system has said. A record's `time_s` is when it was sent, on our clock.
+
+    Attributes:
+        places: By component, as are the `attitudes` of the airframe.
+        gimbals: By the kind of message, of which a lower is surer, and the gimbal's number. A
+            record that `looks_ahead` has its yaw from the aircraft's heading.
+        utc_s: The Unix time at 0 on our clock, once the aircraft knows it.
+    """
+
+    def __init__(self) -> None:
+        self.places, self.attitudes = (defaultdict[int, deque[Fix]](deque) for _ in range(2))
+        self.gimbals = defaultdict[tuple[int, int], deque[Fix]](deque)
+        self.lenses: deque[Fix] = deque()
+        self.utc_s: float | None = None
+        self.is_aircraft = True
+        # Each component counts from its own start.
+        self._clocks = defaultdict[int, SenderClock](lambda: SenderClock(STALE_S))
+        self._no_fix, self._doubt = False, Doubt()
+        self._recording: bool | None = None
+        self._fov_deg: float | None = None
+        self._fov_times = deque[float](maxlen=3)
+        self._zoom_level = self._level_of_fov = math.nan
+
+    def take(self, message: Any, arrival_s: float) -> None:
+        """Takes a message that is in `READ`."""
+        time_s = arrival_s
+        if boot_ms := getattr(message, "time_boot_ms", 0):
+            time_s = self._clocks[message.get_srcComponent()].add(boot_ms / 1000, arrival_s)
+        getattr(self, f"_{READ[message.get_msgId()]}")(message, time_s)
+
+    def forget(self, before_s: float) -> None:
+        """Drops older records, apart from the last of each kind."""
+        kinds = self.places, self.attitudes, self.gimbals
+        for records in [self.lenses, *(each for kind in kinds for each in kind.values())]:
+            while len(records) > 1 and (records[0].time_s or 0) < before_s:
+                records.popleft()
+
+    def _record(self, time_s: float, **fields: Any) -> Fix:
+        problem = _NO_FIX if self._no_fix else _ZOOMED if self._may_have_zoomed(time_s) else None
+        return Fix(time_s, recording=self._recording, problem=problem, **fields)
+
+    def _may_have_zoomed(self, time_s: float) -> bool:
+        """Whether a field of view that came regularly has stopped, or the zoom moved without it."""
+        times = self._fov_times
+        if len(times) == times.maxlen and (span_s := times[-1] - times[0]) <= 2 * STALE_S + 0.5:
+            return time_s - times[-1] > max(STALE_S, span_s)
+        if math.isnan(self._level_of_fov):
+            return self._zoom_level > _UNZOOMED and not times
+        return abs(self._zoom_level - self._level_of_fov) > _UNZOOMED
+
+    def _heartbeat(self, message: Any, _: float) -> None:
+        if message.autopilot != dialect.MAV_AUTOPILOT_INVALID or not self.places:
+            self.is_aircraft = message.type not in _ON_THE_GROUND
+
+    def _system_time(self, message: Any, time_s: float) -> None:
+        from_autopilot = message.get_srcComponent() == min(self.places, default=1)
+        if from_autopilot and _EARLIEST_UTC_S < message.time_unix_usec / 1e6 < _LATEST_UTC_S:
+            self.utc_s = message.time_unix_usec / 1e6 - time_s
+
+    def _gps_raw_int(self, message: Any, _: float) -> None:
+        self._no_fix = message.fix_type < dialect.GPS_FIX_TYPE_2D_FIX
+        accuracy_m = message.h_acc / 1000
+        self._doubt = Doubt(_SIGMAS * accuracy_m * (_USUAL_ACCURACY_M < accuracy_m < 1e6))
+
+    def _global_position_int(self, message: Any, time_s: float) -> None:
+        if not (where := place(message.lat / 1e7, message.lon / 1e7)):
+            return
+        heading = None if message.hdg == _NO_HEADING else (message.hdg / 100, 0.0, 0.0)
+        fields = where | {"height_m": message.relative_alt / 1000, "doubt": self._doubt}
+        self.places[message.get_srcComponent()].append(
+            self._record(time_s, airframe=heading, **fields)
+        )
+        if self._fov_deg and time_s - (self.lenses[-1].time_s or 0) > STALE_S / 2:
+            self.lenses.append(self._record(time_s, fov_deg=self._fov_deg))  # it still holds
+
+    def _attitude(self, message: Any, time_s: float) -> None:
+        yaw, pitch, roll = map(math.degrees, (message.yaw, message.pitch, message.roll))
+        if math.isfinite(yaw + pitch + roll):
+            record = self._record(time_s, airframe=(yaw % 360, pitch, roll))
+            self.attitudes[message.get_srcComponent()].append(record)
+
+    def _gimbal(self, kind: int, message: Any, time_s: float, angles: Angles, ahead: bool) -> None:
+        number = getattr(message, "gimbal_device_id", 0) or message.get_srcComponent()
+        number = _GIMBAL_NUMBERS.get(number, number if number <= len(_GIMBAL_NUMBERS) else 1)
+        if math.isfinite(sum(angles)):
+            yaw, pitch, roll = angles
+            record = self._record(time_s, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
+            self.gimbals[kind, number].append(record._replace(looks_ahead=ahead))
+
+    def _gimbal_device_attitude_status(self, message: Any, time_s: float) -> None:
+        if not 0.5 < math.hypot(*message.q) < 2:
+            return
+        # ArduPilot sets the lock beside the vehicle's frame, and then means the frame.
+        ahead = bool(message.flags & dialect.GIMBAL_DEVICE_FLAGS_YAW_IN_VEHICLE_FRAME)
+        north = (
+            dialect.GIMBAL_DEVICE_FLAGS_YAW_IN_EARTH_FRAME | dialect.GIMBAL_DEVICE_FLAGS_YAW_LOCK
+        )
+        axes = Rotation.from_quat(message.q, scalar_first=True).as_matrix()
+        self._gimbal(0, message, time_s, angles_of(axes), ahead or not message.flags & north)
+
+    def _mount_orientation(self, message: Any, time_s: float) -> None:
+        ahead = math.isfinite(message.yaw)
+        yaw = message.yaw if ahead else message.yaw_absolute
+        self._gimbal(1, message, time_s, (yaw, message.pitch, message.roll), ahead)
+
+    def _mount_status(self, message: Any, time_s: float) -> None:
+        pitch, roll, yaw = (getattr(message, f"pointing_{axis}") / 100 for axis in "abc")
+        if pitch or roll or yaw:  # an autopilot without a gimbal sends zeros
+            self._gimbal(OLDEST_GIMBAL, message, time_s, (yaw, pitch, roll), True)
+
+    def _camera_fov_status(self, message: Any, time_s: float) -> None:
+        if 0 < message.hfov < 180:
+            self._fov_deg, self._level_of_fov = message.hfov, self._zoom_level
+            self._fov_times.append(time_s)
+            self.lenses.append(self._record(time_s, fov_deg=message.hfov))
+
+    def _camera_settings(self, message: Any, _: float) -> None:
+        self._zoom_level = message.zoomLevel
+        if self._fov_deg and math.isnan(self._level_of_fov):
+            self._level_of_fov = message.zoomLevel
+
+    def _camera_capture_status(self, message: Any, _: float) -> None:
+        self._recording = bool(message.video_status)
