@@ -30,7 +30,7 @@ _TRAINED_LAND, _UNSEEN_LAND = ("brighton_*", "caliterra_*"), "seneca_*"
 _TILE_WH, _GRID = np.array([96, 86]), (25, 40)
 
 
-def _held_out(data: Path) -> Scenes:
+def held_out(data: Path) -> Scenes:
     """The frames of SeaDronesSee and MOBDrone that the recipe of `sea` does not train on."""
     settings = load_config("shipped_sea").train_dataloader.dataset
     settings.data_root = [data / "seadronessee", data / "mobdrone"]
@@ -85,14 +85,14 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     detector = Detector(args.model, search="full")
     find, threshold = finder_of(detector), detector.score_thr
-    afo, held_out = scenes.labelled(args.data / "afo", ["test"]), _held_out(args.data)
+    afo, own = scenes.labelled(args.data / "afo", ["test"]), held_out(args.data)
     unpeopled = [record for record in afo.records if not np.isin(record.labels, afo.people).any()]
     sets = {"AFO": afo, "AFO, without people": afo._replace(records=unpeopled)}
     sets["Unseen land"] = scenes.empty(args.data / "land" / _UNSEEN_LAND)
     sets["Streets"] = _streets(args.data / "visdrone")
     sets |= {f"Crowd {n + 1}": each for n, each in enumerate(_crowds(afo, args.out))}
-    sets["Held out"] = held_out
-    for name, source in ("Held out", held_out), ("AFO", afo):
+    sets["Held out"] = own
+    for name, source in ("Held out", own), ("AFO", afo):
         sets |= {f"{name}, {each}": scenes.under(each, source, args.out) for each in CONDITIONS}
 
     rows = [[f"At {threshold:g}", "Frames", "People", "AP", "Recall", "False alarms a frame"]]

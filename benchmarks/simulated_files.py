@@ -52,15 +52,21 @@ def picture(flight: SimulatedFlight, time_s: float) -> np.ndarray:
     return image
 
 
-def write_video(path: Path, images: Iterable[np.ndarray], fps: int) -> Path:
-    """Encodes BGR images as H.264."""
+def write_video(
+    path: Path, images: Iterable[np.ndarray], fps: int, ticks: Iterable[int] = (), **options: str
+) -> Path:
+    """Encodes BGR images as H.264. Any `ticks` are their times, in frames."""
     with av.open(str(path), "w") as video:
-        stream = video.add_stream("h264", Fraction(fps), {"preset": "ultrafast", "crf": "23"})
-        for number, image in enumerate(images):
+        settings = {"preset": "ultrafast"} | ({} if "b" in options else {"crf": "23"}) | options
+        stream = video.add_stream("h264", Fraction(fps), settings)
+        for number, (image, tick) in enumerate(zip(images, ticks or count(), strict=False)):
             if not number:
                 stream.codec_context.height, stream.codec_context.width = image.shape[:2]
-            planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+            picture = av.VideoFrame.from_ndarray(
+                cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p"
+            )
+            picture.pts = tick
+            video.mux(stream.encode(picture))
         video.mux(stream.encode())
     return path
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 from scipy.spatial.transform import Rotation
 
+from benchmarks.simulated_files import write_video
 from benchmarks.simulator import PLANE
 
 FRAMES = {"vehicle": 32, "vehicle, locked": 48, "north": 64, "locked": 16, "follows": 0}
@@ -41,16 +41,8 @@ def wait_until(due_s: float) -> None:
 
 def write_clip(path: Path, images: Iterable[np.ndarray], fps: int, **options: str) -> Path:
     """Encodes BGR images as a live encoder would, with a key frame each second."""
-    settings = {"preset": "ultrafast", "tune": "zerolatency", "g": str(fps), "sc_threshold": "0"}
-    with av.open(path, "w", "mpegts") as video:
-        stream = video.add_stream("h264", Fraction(fps), settings | options)
-        for number, image in enumerate(images):
-            if not number:
-                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
-            planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
-        video.mux(stream.encode())
-    return path
+    live = {"tune": "zerolatency", "g": str(fps), "sc_threshold": "0"}
+    return write_video(path, images, fps, **live | options)
 
 
 def send_video(
@@ -58,7 +50,9 @@ def send_video(
 ) -> None:
     """Sends a clip's frames over one connection, each when it is due. The clip repeats."""
     kind = _FORMATS[address.partition(":")[0]]
-    options = {"tcp_nodelay": "1"} if kind == "flv" else {"pkt_size": "1316", "localaddr": "127.0.0.1"}
+    options = (
+        {"tcp_nodelay": "1"} if kind == "flv" else {"pkt_size": "1316", "localaddr": "127.0.0.1"}
+    )
     settings = {"flush_packets": "1", "max_delay": "0"}
     with av.open(clip) as source, av.open(address, "w", kind, options, settings) as out:
         track = source.streams.video[0]

@@ -67,6 +67,36 @@ def test_a_slow_detector_gets_the_newest_frame():
     assert f"{stream.dropped} of {stream.received} frames dropped" in stream.summary.text
 
 
+def test_a_slow_decoder_skips_to_key_frames_and_does_not_fall_behind(monkeypatch):
+    def slowly(self, *arguments):
+        time.sleep(0.04)  # twice as long as the stream allows
+        decode(self, *arguments)
+
+    decode, ages = live.LiveStream._keep_all, []
+    monkeypatch.setattr(live.LiveStream, "_keep_all", slowly)
+    with serve_rtsp([CLIP * 3]) as address:
+        for event in feed(find_sources([address])[0], reconnect_s=0):
+            if isinstance(event, Frame):
+                ages.append((event.number, time.monotonic() - event.arrival_s))
+                assert not event.damaged and number_in(event.image) == event.number % 60
+    # Decoding them all would end 3.6 s behind.
+    assert ages[-1][0] == 179 and len(ages) < 130 and max(age for _, age in ages) < 2
+
+
+def test_frames_that_were_held_up_say_by_how_much():
+    def garble(number, units):
+        time.sleep(1.0 * (number == 30))
+        return units
+
+    with serve_rtsp([CLIP], garble=garble) as address:
+        late = {
+            frame.number >= 32: frame.late_s
+            for frame in read(address, reconnect_s=0).frames
+            if frame.number in range(10, 25) or frame.number > 32
+        }
+    assert late[False] < 0.4 < late[True]
+
+
 def test_a_limit_or_closing_ends_the_receiver():
     with serve_rtsp([CLIP, CLIP]) as address:
         got = read(address, max_frames=3)

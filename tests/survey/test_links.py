@@ -203,7 +203,7 @@ def test_a_faulty_name_is_refused_with_its_cause(name, cause):
 def test_a_port_that_is_taken_is_refused(tmp_path):
     with socket.socket(type=socket.SOCK_DGRAM) as other:
         other.bind(("127.0.0.1", 0))
-        with pytest.raises(InputError, match="cannot listen on .*already in use"):
+        with pytest.raises(InputError, match=r"cannot listen on .*already in use"):
             LiveSurvey(f"udp://127.0.0.1:{other.getsockname()[1]}", tmp_path).result()
 
 

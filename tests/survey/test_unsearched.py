@@ -6,8 +6,8 @@ import re
 import cv2
 import numpy as np
 import pytest
-from matplotlib.path import Path as Outline
 
+from benchmarks.honest_coverage import stated_at
 from benchmarks.simulated_files import write_subtitles, write_video
 from maritime_detr.cli import main
 from maritime_detr.survey import Setup, read_survey
@@ -17,14 +17,9 @@ SETUP, NORTH = Setup(fov_deg=70, takeoff_m=0), north_at(10)
 
 
 def seen_along_the_track(folder, shares):
-    """Whether the report draws the water as seen, at each share of the way."""
-    paths = re.findall(r'<path d="([^"]*)"', (folder / "report.html").read_text())
-    *areas, track = (
-        np.array(re.findall(r"([-\d.]+),([-\d.]+)", part), float)
-        for part in [*filter(None, paths[0].split("Z")), paths[1]]
-    )
-    spots = [track[0] + share * (track[-1] - track[0]) for share in shares]
-    return [any(Outline(area).contains_point(spot) for area in areas) for spot in spots]
+    """Whether the water is mapped as seen, at each share of the way."""
+    places = np.array([(200 * share, 0) for share in shares])
+    return np.isfinite(stated_at(folder / "coverage.geojson", places)).tolist()
 
 
 def spoilt(folder, spoil):

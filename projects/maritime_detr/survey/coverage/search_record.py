@@ -98,7 +98,8 @@ class Mapper:
         self._counted = counted
         legs: list[list[TrackPoint]] = []
         for point in track:
-            legs += [[]] * point.after_gap
+            if point.after_gap:
+                legs.append([])
             legs[-1].append(point)
         bands, area, gaps = bands_of(self._grid), None, None
         if self._area:
