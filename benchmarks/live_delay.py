@@ -29,7 +29,7 @@ from .simulated_link import free_port, messages, send_telemetry, send_video, wri
 from .simulator import PLANE
 
 _FPS, _LOOP_S, _LOOP_M, _HEIGHT_M = 30, 20, PERIOD_M, 35
-_PEOPLE = [(40.0, 5.0), (121.0, -9.0)]  # in each loop
+_PEOPLE = [(30.0, 5.0), (91.0, -9.0)]  # in each loop
 _NEAR_M, _RECORDS_A_S = 6.0, 5
 
 

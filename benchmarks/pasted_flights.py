@@ -19,14 +19,22 @@ WATERS = {
 }
 """Squares of AFO's frames with nobody in them, by how far down and right they lie."""
 
-_TEXEL_M, _PATCH_PX, _SEA_PX = 0.04, 512, 4096
-_BENDS, _BEND_PX = 24, 30
+_TEXEL_M, _PATCH_PX, _SEA_PX = 0.03, 512, 4096
+_BENDS, _BEND_PX = 24, 18
 PERIOD_M = _TEXEL_M * _SEA_PX
 """The water repeats after this."""
 
 _PYRAMID, _LEAST_PX = 4, 14
 _SURROUND = 1.6  # a swimmer is cut out with the water around, in a box of so many times theirs
 _UPRIGHT = 0.3  # of a swimmer's length shows above the water
+
+
+def _tiled(
+    tile: np.ndarray, xs: np.ndarray, ys: np.ndarray, how: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    """Samples a square that repeats. With cubic interpolation, OpenCV does not wrap."""
+    xs, ys = ((each % len(tile)).astype(np.float32) for each in (xs, ys))
+    return cv2.remap(tile, xs, ys, how, borderMode=cv2.BORDER_WRAP)
 
 
 def open_water(afo: Path, name: str) -> np.ndarray:
@@ -39,9 +47,8 @@ def open_water(afo: Path, name: str) -> np.ndarray:
     bends = np.random.default_rng(0).normal(0, _BEND_PX, (2, _BENDS, _BENDS)).astype(np.float32)
     ys, xs = np.indices((_SEA_PX, _SEA_PX), np.float32)
     coarse = xs * (_BENDS / _SEA_PX), ys * (_BENDS / _SEA_PX)
-    wrap = {"interpolation": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_WRAP}
-    across, down = (cv2.remap(each, *coarse, **wrap) for each in bends)
-    return cv2.remap(np.vstack([patch, patch[::-1]]), xs + across, ys + down, **wrap)
+    across, down = (_tiled(each, *coarse, cv2.INTER_CUBIC) for each in bends)
+    return _tiled(np.vstack([patch, patch[::-1]]), xs + across, ys + down, cv2.INTER_CUBIC)
 
 
 def swimmers(source: Scenes) -> list[np.ndarray]:
@@ -79,28 +86,24 @@ class PastedSea:
         for _ in range(_PYRAMID - 1):
             self._levels.append(cv2.pyrDown(self._levels[-1]))
 
-    def _water(self, pose: np.ndarray, matrix: np.ndarray, focal: float) -> np.ndarray:
+    def _water(self, matrix: np.ndarray, focal: float) -> np.ndarray:
         """Draws each strip of rows from the level that suits its distance."""
         rows, columns = self._size_hw
         image, inverse = np.empty((rows, columns, 3), np.uint8), np.linalg.inv(matrix)
         for top in range(0, rows, step := rows // 12):
             nearness = max((inverse @ [columns / 2, top + step / 2, 1])[2], 1e-4)
             level = int(np.clip(np.log2(1 / (nearness * focal * _TEXEL_M)) + 0.5, 0, _PYRAMID - 1))
-            texel_m, water = _TEXEL_M * 2**level, self._levels[level]
-            north, east = pose[:2] - pose[:2] % PERIOD_M
-            texels = [[0, -texel_m, north], [texel_m, 0, east], [0, 0, 1]]
-            strip = np.array([[1, 0, 0], [0, 1, -top], [0, 0, 1]]) @ matrix @ texels
-            size = columns, min(step, rows - top)
-            image[top : top + step] = cv2.warpPerspective(
-                water, strip, size, borderMode=cv2.BORDER_WRAP
-            )
+            xs, ys = np.arange(columns), np.arange(top, min(top + step, rows))[:, None]
+            north, east, depth = (a * xs + b * ys + c for a, b, c in inverse)
+            texels = np.maximum(depth, 1e-5) * _TEXEL_M * 2**level
+            image[top : top + step] = _tiled(self._levels[level], east / texels, -north / texels)
         return image
 
     def __call__(self, pose: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Returns the picture, and the box of each person who is wholly in it."""
         matrix = homography(pose, self._size_hw)
         focal = self._size_hw[1] / 2 / np.tan(np.radians(pose[6] / 2))
-        image, boxes = self._water(pose, matrix, focal), {}
+        image, boxes = self._water(matrix, focal), {}
         for index, (north, east, size_m, cut) in enumerate(self._people):
             *pixel, depth = matrix @ [north, east, 1]
             if depth < 1:

@@ -1,16 +1,22 @@
 """Streams, from a camera on loopback."""
 
+import socket
 import threading
 import time
 from datetime import UTC, datetime
+from itertools import pairwise
+from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 
+from benchmarks.simulated_link import free_port
 from maritime_detr.core.events import Notice
 from maritime_detr.media import live
 from maritime_detr.media.feed import feed
 from maritime_detr.media.frame import Frame
+from maritime_detr.media.receiver import Backlog, Coded
 from maritime_detr.media.sources import find_sources
 from tests.media.clips import Read, number_in, read, scene
 from tests.rtsp import serve_rtsp
@@ -81,6 +87,47 @@ def test_a_slow_decoder_skips_to_key_frames_and_does_not_fall_behind(monkeypatch
                 assert not event.damaged and number_in(event.image) == event.number % 60
     # Decoding them all would end 3.6 s behind.
     assert ages[-1][0] == 179 and len(ages) < 130 and max(age for _, age in ages) < 2
+
+
+def test_a_backlog_never_holds_old_packets_while_it_waits_for_a_key_frame():
+    backlog, connection = Backlog(), SimpleNamespace(rate=10)
+    for number in range(83):  # nothing is decoded, and key frames are 8 s apart
+        backlog.put(
+            Coded(SimpleNamespace(is_keyframe=number % 80 == 0), None, number / 10, connection)
+        )
+        if number == 79:
+            assert backlog.take(0) is None
+    assert [backlog.take(0).arrival_s for _ in range(3)] == [8, 8.1, 8.2] and backlog.skipped == 80
+
+
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [("libx265", {"x265-params": "log-level=none:scenecut=0"}), ("h264", {"intra-refresh": "1"})],
+)
+def test_no_frame_that_a_lost_datagram_spoils_passes_as_whole(codec, options, tmp_path):
+    with av.open(path := tmp_path / "a.ts", "w") as file:
+        settings = {"preset": "ultrafast", "tune": "zerolatency", "g": "15"} | options
+        stream = file.add_stream(codec, 25, settings, width=CLIP[0].shape[1], height=len(CLIP[0]))
+        for image in CLIP:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        file.mux(stream.encode())
+    clean = {frame.to_ndarray(format="bgr24").tobytes() for frame in av.open(path).decode()}
+    starts, data = [p.pos for p in av.open(path).demux() if p.size], path.read_bytes()
+    pieces = [data[a:b] for a, b in pairwise([0, *starts[1:], len(data)])]
+    pieces[15] = pieces[15][:-752] + pieces[15][-376:]  # of the second key frame
+
+    def send():
+        with socket.socket(type=socket.SOCK_DGRAM) as out:
+            for piece in pieces:
+                time.sleep(0.03)
+                for start in range(0, len(piece), 1316):
+                    out.sendto(piece[start : start + 1316], ("127.0.0.1", port))
+
+    port = free_port()
+    threading.Timer(0.5, send).start()
+    frames = read(f"udp://127.0.0.1:{port}", reconnect_s=0).frames
+    wrong = [frame.damaged for frame in frames if frame.image.tobytes() not in clean]
+    assert len(wrong) > 3 and all(wrong) and not frames[-1].damaged
 
 
 def test_frames_that_were_held_up_say_by_how_much():

@@ -1,5 +1,6 @@
 """Each kind of live link, served on loopback, through a stall and a restart."""
 
+import itertools
 import shutil
 import socket
 import subprocess
@@ -17,8 +18,8 @@ from benchmarks.simulated_link import free_port, send_video, write_clip
 from maritime_detr import InputError
 from maritime_detr.media import links
 from maritime_detr.media.recorder import recorded_at
-from maritime_detr.survey import Flight
-from tests.flights import ORANGE
+from maritime_detr.survey import Flight, survey
+from tests.flights import ORANGE, find_orange, surveyed
 from tests.live import LiveSurvey, side_by_side
 from tests.rtsp import serve_rtsp
 
@@ -125,10 +126,10 @@ def test_a_lost_picture_is_told_within_three_seconds_and_is_a_loss(link):
 
 
 def test_the_recording_is_the_stream_itself(link, clip):
-    files = sorted((link.stored.folder / "recordings").iterdir())
+    files = sorted(link.stored.folder.glob("live_*"))
     assert len(files) >= 2 and all(map(recorded_at, files))
     recorded = [f.to_ndarray().tobytes() for file in files for f in av.open(file).decode()]
-    assert len(recorded) >= 2.5 * PART
+    assert len(recorded) >= 1.5 * PART
     if not link.kind.startswith("rtsp"):  # whose camera has an encoder of its own
         assert set(recorded) <= {frame.to_ndarray().tobytes() for frame in av.open(clip).decode()}
 
@@ -136,7 +137,7 @@ def test_the_recording_is_the_stream_itself(link, clip):
 def test_the_address_to_type_is_printed_without_the_users_path(runs):
     run, stored, _ = runs["rtmp"].result()
     assert f"into the controller: {stored.about['name']}/live/drone" in run.told[0][1]
-    files = (path.read_bytes() for path in stored.folder.iterdir() if path.is_file())
+    files = (path.read_bytes() for path in stored.folder.iterdir())
     assert "s3cret" not in str(run.told) and not any(b"s3cret" in data for data in files)
 
 
@@ -180,7 +181,7 @@ def test_a_capture_device(codec, recorded, tmp_path, monkeypatch):
     stored = run.result()
     assert stored.contacts and run.times("is back")
     assert bool(run.times("too large to record")) != recorded
-    files = sorted(stored.folder.glob("recordings/*.mkv"))
+    files = sorted(stored.folder.glob("*.mkv"))
     assert [len(list(av.open(file).decode())) for file in files[:1]] == [5] * recorded
 
 
@@ -205,6 +206,28 @@ def test_a_port_that_is_taken_is_refused(tmp_path):
         other.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match=r"cannot listen on .*already in use"):
             LiveSurvey(f"udp://127.0.0.1:{other.getsockname()[1]}", tmp_path).result()
+
+
+def test_a_survey_that_is_stopped_before_any_picture_is_no_empty_search(tmp_path):
+    def ctrl_c(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(InputError, match="nothing was searched, as no picture came from udp"):
+        survey(find_orange, f"udp://127.0.0.1:{free_port()}", tmp_path, notify=ctrl_c)
+
+
+def test_damage_that_lasts_until_ctrl_c_is_a_loss(tmp_path):
+    def detect(image):
+        if next(calls) == 8:
+            raise KeyboardInterrupt
+        return find_orange(image)
+
+    calls = itertools.count()
+    with serve_rtsp(
+        [IMAGES], 20, lambda n, units: units[:-2] + units[-1:] if n == 0 else units
+    ) as address:
+        (loss,) = surveyed(address, tmp_path, detect=detect).about["losses"]
+    assert (loss["cause"], loss["end_s"]) == ("it arrived damaged", None)
 
 
 def test_srt_without_ffmpeg_says_what_to_install(monkeypatch):

@@ -99,7 +99,7 @@ def test_stale_telemetry_gives_no_position(flights):
 
 
 def test_the_recordings_can_be_surveyed_again(flights, tmp_path):
-    folder = flights["vehicle"].result().stored.folder / "recordings"
+    folder = flights["vehicle"].result().stored.folder
     flight = Flight(folder, next(folder.glob("*.tlog")), latency_s=LATENCY_S)
     miss, radius = misses(surveyed(flight, tmp_path, Setup(takeoff_m=0)), PEOPLE)
     assert len(miss) > 60 and (miss < radius).all() and np.median(miss) < 4

@@ -61,7 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"of a live picture, from the camera to here; default: {LATENCY_S:g}",
     )
     add("--aircraft", type=options.count, metavar="ID", help="where MAVLink tells of several")
-    add("--gimbal", type=options.count, metavar="N", help="where MAVLink tells of several")
+    for device in "--gimbal", "--camera":
+        add(device, type=options.count, metavar="N", help="where MAVLink tells of several")
     add("--columns", nargs="+", metavar="NAME=HEADER", help="for a log with other headers")
     number: dict[str, Any] = {"type": options.signed}
     add("--log-offset", **number, metavar="S", help="the telemetry's time less the footage's")
@@ -119,7 +120,8 @@ def run(args: argparse.Namespace) -> None:
     setup = Setup(*camera, errors, args.mount)
     timing = args.log_offset, args.fps, args.gps_order, args.reconnect
     reading = _columns(args.columns), args.timezone, args.latency
-    flight = Flight(args.flight, args.telemetry, *timing, *reading, args.aircraft, args.gimbal)
+    ids = args.aircraft, args.gimbal, args.camera
+    flight = Flight(args.flight, args.telemetry, *timing, *reading, *ids)
     area, cot = hand_over(args.search_area, args.cot)
     options.import_modules(args)
     router = running.open_router([args.model], partial(running.open_detector, args), args.imagery)

@@ -2,7 +2,9 @@
 
 import math
 
-_DRIFT = 0.05  # a sender's clock may run slow by this share, so a lasting delay fades at this rate
+# A sender's clock may run slow by the first share. A delay that came suddenly is no such drift, and
+# is forgotten only at the second.
+_DRIFT, _FADING, _SUDDEN_S = 0.05, 0.002, 0.5
 _RESTART_S = 2.0  # a smaller step back is a message that was overtaken
 
 
@@ -23,7 +25,8 @@ class SenderClock:
         if stamped_s < -_RESTART_S or (stamped_s and waited_s > self._silence_s):
             self._offset_s, stamped_s = math.inf, math.inf
         if stamped_s > 0:
-            self._offset_s += _DRIFT * max(0.0, min(stamped_s, waited_s))
+            sudden = arrival_s - self.sent_s(stamp_s) > _SUDDEN_S
+            self._offset_s += (_FADING if sudden else _DRIFT) * max(0.0, min(stamped_s, waited_s))
             self._stamp_s, self._arrival_s = stamp_s, arrival_s
         self._offset_s = min(self._offset_s, arrival_s - stamp_s)
         return self.sent_s(stamp_s)

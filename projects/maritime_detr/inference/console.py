@@ -59,14 +59,14 @@ class Warnings(Sink):
 
 
 class StreamSummaries(Sink):
-    """Gives each stream's counts when Ctrl-C ends a run, as the stream itself then cannot."""
+    """Gives each stream's last losses and counts when Ctrl-C keeps it from giving them."""
 
     def __init__(self) -> None:
         self.streams: list[LiveStream] = []
 
-    def take(self, event: object) -> list[Notice]:
+    def take(self, event: object) -> list[Loss | Notice]:
         stopped = isinstance(event, Outcome) and event.interrupted
-        return [stream.summary for stream in self.streams if stopped]
+        return [each for stream in self.streams if stopped for each in stream.last_words()]
 
 
 class Progress(Sink):

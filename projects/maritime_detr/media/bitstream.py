@@ -59,8 +59,8 @@ def _has_blank(picture: av.VideoFrame) -> bool:
 class Bitstream:
     """Checks the packets of one track, in the order of decoding, and the pictures made of them."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
-        self._codec, self._extradata = stream.codec_context.name, stream.codec_context.extradata
+    def __init__(self, decoder: av.VideoCodecContext) -> None:
+        self._codec, self._extradata = decoder.name, decoder.extradata
         self._headers: dict[bytes, None] = {}  # the parameter sets that came in packets
         self._since_key: dict[int, list[bytes]] = {}  # each packet's units, by serial
         self._before_key: dict[int, list[bytes]] = {}  # whose pictures may still be to come

@@ -79,7 +79,7 @@ def feed(
         reconnect_s: How long a stream may be gone.
         start: The first frame number that is wanted of a file, for resuming. Frames are numbered
             and flagged as in a full read, and earlier losses may be told again.
-        streams: Each stream is added to it, so that its `summary` can be read after an interrupt.
+        streams: Each stream is added to it, for its `last_words` after an interrupt.
         record: The folder to record a stream in.
     """
     queue: deque[_Prefetched] = deque()

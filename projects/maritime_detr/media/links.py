@@ -90,6 +90,7 @@ def _rtp(path: Path) -> Link:
     # It is handed over as text, since FFmpeg reads neither UTF-16 nor a byte order mark.
     described = "data:application/sdp," + "\n".join(map(str.strip, text.splitlines())) + "\n"
     options = {"protocol_whitelist": "data,rtp,udp", "allowed_media_types": "video"}
+    options["probesize"] = "32"  # the file names the codec, so the first packet is enough
     return Link(described, "sdp", _only_at(where) | options, where, _UDP_SILENCE_S)
 
 

@@ -14,8 +14,10 @@ import av
 
 from ..core.defaults import RECONNECT_S
 from ..core.events import Hint, Loss, Notice
+from .bitstream import Bitstream
 from .frame import Event, Finished, Frame, Source
 from .links import link_of
+from .pictures import Damage
 from .receiver import Coded, Connection, Ended, Receiver
 from .video import pixel_aspect, upright_bgr
 
@@ -23,6 +25,7 @@ _BLANK_S = 15.0  # longer than cameras leave between key frames
 _STALL_S = 2.0  # after so long without a picture, it is lost
 _WATCH_S, _REMIND_S = 0.1, 20.0
 _JOIN_S = 2.5  # a listener lets go of its port within this
+_TOO_FAST = "it came faster than it could be decoded"
 _MOST_REORDERED = 32  # pictures
 
 
@@ -61,8 +64,10 @@ class LiveStream:
         self._changed = threading.Condition()
         self._failure: Exception | None = None
         self._decoding: dict[int, Coded] = {}  # the packets in the decoder, by serial
-        self._serials = count()
+        self._serials, self._number = count(), -1
         self._connection: Connection | None = None
+        self._bitstream: Bitstream | None = None
+        self._damage = Damage()
         self._first_s = self._last_s = 0.0  # the first arrival, and the last one's time since
         self._pictured_s = 0.0  # when the last picture came out, or the connection began
         self._patience_s = _STALL_S
@@ -83,10 +88,17 @@ class LiveStream:
 
     @property
     def summary(self) -> Notice:
-        """The counts so far, in words. It can be read at any time, also after an interrupt."""
+        """The counts so far, in words."""
         dropped = f"{self.dropped} of {self.received} frames dropped"
         end = "; it was lost, and did not come back" * self._gave_up
         return Notice(f"{self.source}: {dropped}, reconnections: {self.reconnects}{end}")
+
+    def last_words(self) -> list[Loss | Notice]:
+        """Returns the losses that have not been yielded, and the summary, once it has stopped."""
+        words: list[Loss | Notice] = [item for item in self._waiting if isinstance(item, Loss)]
+        if self._damaged_s is not None:
+            words.append(Loss(str(self.source), "it arrived damaged", self._damaged_s))
+        return words + [self.summary] * bool(self._decoded)
 
     def __iter__(self) -> Generator[Event, None, None]:
         self._link.check_port()
@@ -106,11 +118,7 @@ class LiveStream:
             self._receiver.finish(_JOIN_S)
         if self._failure:
             raise self._failure
-        yield from [item for item in self._waiting if isinstance(item, Loss)]
-        if self._damaged_s is not None:
-            yield Loss(str(self.source), "it arrived damaged", self._damaged_s)
-        if self._decoded:
-            yield self.summary
+        yield from self.last_words()
         yield Finished(self.source)
 
     def _frame(self, arrival: _Arrival) -> Frame:
@@ -158,8 +166,7 @@ class LiveStream:
                     self._end(item.cause)
                 elif item:
                     self._put(item)
-                if self._decoded:
-                    self._watch()
+                self._watch()
         except Exception as error:
             self._failure = error
         finally:
@@ -168,8 +175,17 @@ class LiveStream:
                 self._changed.notify()
 
     def _watch(self) -> None:
-        if time.monotonic() - self._pictured_s > self._patience_s and not self._outage:
-            self._lose(f"no picture for {self._patience_s:.0f} s", "it stalled")
+        now_s, listens = time.monotonic(), self._link.listens
+        if self._decoded and now_s - self._pictured_s > self._patience_s and not self._outage:
+            cause = _TOO_FAST if self._receiver.backlog.needs_key else "it stalled"
+            self._lose(f"no picture for {self._patience_s:.0f} s", cause)
+        elif not self._decoded and listens and now_s > self._remind_s:
+            self._remind_s = math.inf
+            advice = "check the sender's address and the firewall"
+            advice += "; RTP needs an SDP file" * (listens.scheme == "udp")
+            if self._decoding:
+                advice = "video arrives, but no key frame that can be decoded; restart the sender"
+            self._put(Hint(f"No picture yet: {advice}."))
 
     def _lose(self, why: str, cause: str) -> None:
         if not self._outage:
@@ -179,7 +195,7 @@ class LiveStream:
     def _end(self, cause: str) -> None:
         """Takes the end of a connection, or of an attempt at one."""
         connection, self._connection = self._connection, None
-        if connection:
+        if connection and not self._outage:  # or its last pictures would pass for its return
             self._keep_all(connection.decoder, None)
         if self._decoded:
             if self._deadline_s == math.inf:
@@ -192,29 +208,30 @@ class LiveStream:
         elif not self._link.listens:
             self._put(Loss(str(self.source), f"it cannot be read ({cause})"))
             self._stop.set()
-        elif time.monotonic() > self._remind_s:
-            self._remind_s = math.inf
-            rtp = "; RTP needs an SDP file" * (self._link.listens.scheme == "udp")
-            self._put(Hint(f"No picture yet; check the sender's address and the firewall{rtp}."))
 
     def _decode(self, coded: Coded) -> None:
+        packet, decoder = coded.packet, coded.connection.decoder
         if coded.connection is not self._connection:
             self._connection, self._pictured_s = coded.connection, time.monotonic()
+            # The H.264 decoder reports a lost packet itself, and HEVC's seldom does.
+            self._bitstream = Bitstream(decoder) if decoder.name == "hevc" else None
             self._decoding.clear()
         if time.monotonic() - self._pictured_s > _BLANK_S and self._decoding:
             self._receiver.hang_up = f"no picture could be decoded for {_BLANK_S:g} s"
-        coded.packet.pts = coded.packet.dts = serial = next(self._serials)
+        packet.pts = packet.dts = serial = next(self._serials)
         self._decoding[serial] = coded
         self._decoding.pop(serial - _MOST_REORDERED, None)
-        self._keep_all(coded.connection.decoder, coded.packet)
+        if packet.is_corrupt:  # MPEG-TS may mark the packet before the one that lost a part
+            self._damage.broken |= {serial, serial + 1}
+        if self._bitstream and self._bitstream.packet_is_damaged(packet, serial):
+            self._damage.broken.add(serial)
+        self._keep_all(decoder, packet)
 
     def _keep_all(self, decoder: av.VideoCodecContext, packet: av.Packet | None) -> None:
         try:
             pictures = decoder.decode(packet)
         except av.FFmpegError:
-            # Before its first key frame, a connection's packets cannot be decoded.
-            if self._decoded and not self._outage and self._damaged_s is None:
-                self._damaged_s = self._last_s
+            self._damage.broken.update(list(self._decoding)[-1:])
             return
         for picture in pictures:
             if coded := self._decoding.pop(-1 if picture.pts is None else picture.pts, None):
@@ -230,13 +247,17 @@ class LiveStream:
             self._put(Notice(f"{name} is back"))
             self._put(Loss(name, self._outage, self._last_s, time_s))
         elif time_s - self._last_s > self._patience_s:
-            self._put(Loss(name, "it came faster than it could be decoded", self._last_s, time_s))
-        if picture.is_corrupt or coded.packet.is_corrupt:
+            self._put(Loss(name, _TOO_FAST, self._last_s, time_s))
+        serial, check = picture.pts or 0, self._bitstream
+        if check.picture_is_damaged(picture, serial) if check else picture.is_corrupt:
+            self._damage.broken.add(serial)
+        if self._damage.reaches(serial, picture, coded.packet.is_keyframe):
             self._damaged_s = time_s if self._damaged_s is None else self._damaged_s
-        elif coded.packet.is_keyframe and self._damaged_s is not None:
+        elif self._damaged_s is not None:
             self._put(Loss(name, "it arrived damaged", self._damaged_s, time_s))
             self._damaged_s = None
         self._outage, self._deadline_s = "", math.inf
         self._last_s, self._pictured_s = time_s, time.monotonic()
         self._patience_s = max(_STALL_S, 2.5 / coded.connection.rate)
-        self._put(_Arrival(picture, coded, self.received, time_s, self._damaged_s is not None))
+        self._number = max(self._number + 1, self._decoded + coded.skipped)
+        self._put(_Arrival(picture, coded, self._number, time_s, self._damaged_s is not None))

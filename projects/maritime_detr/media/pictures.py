@@ -34,11 +34,30 @@ class Picture(NamedTuple):
     spliced: bool
 
 
+class Damage:
+    """Follows damage from picture to picture, until a key frame replaces it.
+
+    Attributes:
+        broken: The serials of the packets whose damage may still show.
+    """
+
+    def __init__(self) -> None:
+        self.broken, self._last_key = set[int](), 0
+
+    def reaches(self, serial: int, picture: av.VideoFrame, key: bool) -> bool:
+        """Takes the next picture that is shown, and returns whether it may be damaged."""
+        if key:
+            # A stream that refreshes a strip at a time is whole only at the second key frame.
+            since = serial if picture.pict_type == PictureType.I else self._last_key
+            self.broken, self._last_key = {each for each in self.broken if each >= since}, serial
+        return any(each <= serial for each in self.broken)
+
+
 class Pictures:
     """Yields a track's pictures in the order in which they are shown, until `stop` is set."""
 
     def __init__(self, stream: av.VideoStream, packets: Packets, stop: Event) -> None:
-        self._decoder, self._bitstream = stream.codec_context, Bitstream(stream)
+        self._decoder, self._bitstream = stream.codec_context, Bitstream(stream.codec_context)
         # With threads for slices, decoders do not mark the pictures that they conceal. With
         # threads for frames, the H.264 decoder sometimes hands one out before it is marked.
         self._decoder.thread_type = "FRAME"
@@ -47,8 +66,7 @@ class Pictures:
         self._packets, self._stop = packets, stop
         self._waiting: dict[int, Packet] = {}  # in the decoder, by serial
         self._times: list[float] = []  # a heap of their times, if these are not their own
-        self._broken: set[int] = set()  # the serials whose damage may still show
-        self._last_key, self._damaged, self._adrift = 0, False, False
+        self._damage, self._damaged, self._adrift = Damage(), False, False
 
     @property
     def unfinished(self) -> bool:
@@ -64,7 +82,7 @@ class Pictures:
             first_waiting = next(iter(self._waiting), float("inf"))
             while held and (held[0][0] < first_waiting or len(held) > _MOST_REORDERED):
                 yield self._judge(*held.popleft())
-        self._broken.update(self._waiting)
+        self._damage.broken.update(self._waiting)
         while held:
             yield self._judge(*held.popleft())
 
@@ -75,7 +93,7 @@ class Pictures:
                 return
             data = packet.data
             if self._bitstream.packet_is_damaged(data, packet.serial) or packet.broken:
-                self._broken.add(packet.serial)
+                self._damage.broken.add(packet.serial)
             if not data.is_discard and (data.size > _MOST_EMPTY or self._decoder.name != "mpeg4"):
                 self._waiting[packet.serial] = packet
                 if not self._packets.timed:
@@ -102,21 +120,17 @@ class Pictures:
         if data.interlaced_frame:  # its second field may have had a packet of its own
             missing = missing[1:]
         # Those that only lead up to a key frame are not predicted from.
-        self._broken.update(serial for serial in missing if not key or serial < packet.serial)
+        self._damage.broken.update(
+            serial for serial in missing if not key or serial < packet.serial
+        )
         if self._bitstream.picture_is_damaged(data, packet.serial):
-            self._broken.add(packet.serial)
+            self._damage.broken.add(packet.serial)
         return Picture(data, time_s, key, False, bool(missing), packet.spliced)
 
     def _judge(self, serial: int, picture: Picture) -> Picture:
         """Marks a picture as damaged if it follows damage that no key frame has replaced."""
-        if picture.key:
-            # A stream that refreshes a strip at a time is whole only at the second key frame.
-            since = serial if picture.data.pict_type == PictureType.I else self._last_key
-            self._broken = {each for each in self._broken if each >= since}
-            self._last_key, self._damaged = serial, False
-        elif picture.after_missing:
-            self._damaged = True
-        self._damaged = self._damaged or any(each <= serial for each in self._broken)
+        reached = self._damage.reaches(serial, picture.data, picture.key)
+        self._damaged = reached or (not picture.key and (self._damaged or picture.after_missing))
         # Without timestamps, nothing shows how many pictures the damage took.
         self._adrift |= self._packets.raw and (self._damaged or picture.after_missing)
         return picture._replace(damaged=self._damaged, spliced=picture.spliced or self._adrift)

@@ -26,7 +26,7 @@ _RETRY_S = 0.5
 _WAIT_ERROR_S = 0.1
 _MOST_RATE = 240  # more is a guess from too few frames
 _BEHIND_S = 0.25  # with more than this waiting, decoding goes on at the next key frame
-_MOST_BEHIND_S = 10.0
+_MOST_BEHIND_S = 1.5  # then it stops, and waits for that key frame
 
 
 class Connection(NamedTuple):
@@ -39,12 +39,17 @@ class Connection(NamedTuple):
 
 
 class Coded(NamedTuple):
-    """A packet, its timestamp, and when it arrived by `time.monotonic`."""
+    """A packet, its timestamp, and when it arrived by `time.monotonic`.
+
+    Attributes:
+        skipped: How many packets before it were never decoded.
+    """
 
     packet: av.Packet
     stamp_s: float | None
     arrival_s: float
     connection: Connection
+    skipped: int = 0
 
     @property
     def late_s(self) -> float:
@@ -68,26 +73,29 @@ class Backlog:
 
     Attributes:
         skipped: How many packets were never handed out.
+        needs_key: It is passing packets over until a key frame comes.
     """
 
     def __init__(self) -> None:
-        self.skipped, self._needs_key = 0, False
+        self.skipped, self.needs_key = 0, False
         self._items, self._changed = deque[Item](), threading.Condition()
 
     def put(self, item: Item) -> None:
         """Adds an item, and never waits."""
         with self._changed:
             if isinstance(item, Coded):
-                key, behind_s = item.packet.is_keyframe, len(self._items) / item.connection.rate
-                skips = behind_s > (_BEHIND_S if key else _MOST_BEHIND_S)
+                key = item.packet.is_keyframe
+                oldest = next((each for each in self._items if isinstance(each, Coded)), item)
+                skips = item.arrival_s - oldest.arrival_s > _MOST_BEHIND_S
+                skips |= key and len(self._items) / item.connection.rate > _BEHIND_S
                 if skips:
                     others = deque[Item](
                         each for each in self._items if not isinstance(each, Coded)
                     )
                     self.skipped += len(self._items) - len(others)
                     self._items = others
-                self._needs_key = (self._needs_key or skips) and not key
-                if self._needs_key:
+                self.needs_key = (self.needs_key or skips) and not key
+                if self.needs_key:
                     self.skipped += 1
                     return
             self._items.append(item)
@@ -97,7 +105,8 @@ class Backlog:
         """Returns the oldest item, or None if none comes in that time."""
         with self._changed:
             self._changed.wait_for(lambda: self._items, wait_s)
-            return self._items.popleft() if self._items else None
+            item = self._items.popleft() if self._items else None
+            return item._replace(skipped=self.skipped) if isinstance(item, Coded) else item
 
 
 class Receiver(threading.Thread):

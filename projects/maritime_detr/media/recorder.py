@@ -85,7 +85,6 @@ class Recorder:
     def _open(self, now: datetime) -> None:
         suffix = ".ts" if self._stream.codec_context.name in _IN_TRANSPORT else ".mkv"
         path = self._folder.absolute() / recording_name(now, suffix)
-        self._folder.mkdir(exist_ok=True)
         self._file = av.open(path, "w", container_options={"flush_packets": "1"})
         self._file.add_stream_from_template(self._stream, opaque=True)
 

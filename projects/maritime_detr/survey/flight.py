@@ -76,7 +76,8 @@ class Flight:
         columns: For a log whose headers are not known, the header of each of our names.
         timezone: Of the clocks that state none, such as "Europe/Berlin". Times are given in it.
         latency_s: How long a live picture takes from the camera to this computer.
-        aircraft: Its MAVLink system id, where there are several; and likewise `gimbal`'s number.
+        aircraft: Its MAVLink system id, where there are several; likewise the numbers of the
+            `gimbal` and the `camera`.
     """
 
     def __init__(
@@ -92,6 +93,7 @@ class Flight:
         latency_s: float | None = None,
         aircraft: int | None = None,
         gimbal: int | None = None,
+        camera: int | None = None,
     ) -> None:
         self.sources, self.remarks = find_sources(_names(name))
         self.live = any(source.kind == "stream" for source in self.sources)
@@ -103,7 +105,7 @@ class Flight:
                 raise InputError("live telemetry is the only --telemetry of its survey")
             self.mavlink = endpoint_of(given.pop(), ["udp"], "live telemetry")
         how = log_offset_s, fps, gps_order, columns, _zone(timezone), latency_s
-        self.reading = Reading(tuple(map(Path, given)), *how, Ids(aircraft, gimbal))
+        self.reading = Reading(tuple(map(Path, given)), *how, Ids(aircraft, gimbal, camera))
         self._refuse_what_cannot_be_honoured()
 
     def _refuse_what_cannot_be_honoured(self) -> None:
@@ -126,7 +128,7 @@ class Flight:
             ),
             (
                 how.ids != Ids() and not (self.mavlink or ".tlog" in suffixes),
-                "--aircraft and --gimbal need MAVLink in --telemetry",
+                "--aircraft, --gimbal and --camera need MAVLink in --telemetry",
             ),
             (how.fps and not photos, "--fps is for photos, not for a video"),
             (".json" in suffixes and videos, "SeaDronesSee's labels are for photos, not a video"),
@@ -162,10 +164,16 @@ class Flight:
             "gps_order": how.gps_order,
             "columns": how.columns and dict(how.columns),
             "timezone": self._timezone,
-            "mavlink": self.mavlink and str(self.mavlink),
-            "latency_s": how.latency_s,
-            **how.ids._asdict(),
-        }
+        } | ({} if self.live else self.link)
+
+    @property
+    def link(self) -> dict[str, Any]:
+        """The settings that a live survey may change when it resumes."""
+        mavlink = self.mavlink and str(self.mavlink)
+        return {
+            "mavlink": mavlink,
+            "latency_s": self.reading.latency_s,
+        } | self.reading.ids._asdict()
 
 
 class Sortie:

@@ -97,14 +97,20 @@ class Crosscheck:
         turn_deg, tilt_deg = camera.swing_deg(before)
         if max(turn_deg, 3 * tilt_deg) > _MOST_TURN_DEG:
             return None
-        if (pairs := _matches(first, second, zoom)) is None:
+        matches, pairs = _matches(first, second, zoom)
+        if pairs.shape[1] < _LEAST_INLIERS:
             return None
         then, now = before.to_water(pairs[0]), camera.to_water(pairs[1])
         passed = (then - now)[np.maximum(abs(then), abs(now)) < _MOST_RANGE * camera.height_m]
         if len(passed) < _LEAST_INLIERS // 2:
             return None
         seen = complex(np.median(passed.real), np.median(passed.imag)) or flown
-        return self._verdict(flown, seen, (before, camera), pairs.mean(1, keepdims=True))
+        factor = self._verdict(flown, seen, (before, camera), pairs.mean(1, keepdims=True))
+        # A pattern that repeats, as a swell does, also matches where it should not.
+        misses = abs(before.to_water(matches[0]) - camera.to_water(matches[1]) - flown)
+        told = (misses < _RIPPLES_M + _TOLERANCE * abs(flown)).sum()
+        repeats = told > max(_LEAST_INLIERS, pairs.shape[1] / 3, len(misses) / 10)
+        return None if repeats and factor != 1 else factor
 
     def _verdict(
         self, flown: complex, seen: complex, cameras: tuple[Camera, Camera], spots: np.ndarray
@@ -123,17 +129,17 @@ class Crosscheck:
         return 1 if allowed_m < abs(flown) else None
 
 
-def _matches(these: _Features, those: _Features, zoom: float) -> np.ndarray | None:
-    """Returns (2, N): the features that one homography carries from a picture to another."""
+def _matches(these: _Features, those: _Features, zoom: float) -> tuple[np.ndarray, np.ndarray]:
+    """Returns (2, N) twice: the features that match, and those that one homography carries."""
     (_, pixels, descriptors), (_, others, other_descriptors) = these, those
+    none = np.zeros((2, 0), complex)
     if min(len(pixels), len(others)) < _LEAST_INLIERS:
-        return None
+        return none, none
     found = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, other_descriptors)
     pairs = np.array([(pixels[match.queryIdx], others[match.trainIdx]) for match in found])
     pairs = pairs[abs(pairs[:, 0] - pairs[:, 1]) > 2 * zoom]  # what stays put is an overlay
     if len(pairs) < _LEAST_INLIERS:
-        return None
+        return none, none
     first, second = (np.column_stack([side.real, side.imag]) for side in pairs.T)
     _, inliers = cv2.findHomography(first, second, cv2.USAC_DEFAULT, 2 * zoom, maxIters=500)
-    kept = pairs[inliers.ravel() > 0] if inliers is not None else pairs[:0]
-    return kept.T if len(kept) >= _LEAST_INLIERS else None
+    return pairs.T, none if inliers is None else pairs[inliers.ravel() > 0].T

@@ -26,7 +26,6 @@ from .contacts import Contact
 from .flight import Flight, Name, Sortie
 from .freeze import FROZEN, Freeze
 from .observer import Observer, crop
-from .outputs import RECORDINGS
 from .outputs.cot_sender import CotSender
 from .outputs.folder import Cut, Folder
 from .outputs.record import Done
@@ -133,6 +132,7 @@ def _about(router: Router, flight: Flight, sortie: Sortie, people: Any) -> dict[
             "people": people and sorted(people),
             "imagery": router.imagery,
         },
+        "link": flight.link if flight.live else None,
         "sources": {str(s): "" if flight.live else fingerprint(s.origin) for s in sortie.sources},
     }
 
@@ -174,7 +174,7 @@ def run_survey(
     sortie, out = Sortie(flight, setup), Path(out)
     about, search = _about(router, flight, sortie, people), Searcher(router, sortie, people)
     about["search_area"] = area and area.outlines
-    with sole_use(out), sortie.listening(out / RECORDINGS):
+    with sole_use(out), sortie.listening(out):
         names = continues(out, about, resume)
         state = Survey(setup.errors, about["search_area"] and SearchArea(about["search_area"]))
         folder = Folder(out, state, about, flight.live)
@@ -187,8 +187,7 @@ def run_survey(
 
         def frames() -> Generator[Any, None, None]:
             yield from sortie.remarks
-            streams, record = summaries.streams, out / RECORDINGS
-            footage = feed(list(left), None, flight.reconnect_s, left, streams, record)
+            footage = feed(list(left), None, flight.reconnect_s, left, summaries.streams, out)
             yield from _limited(router.route(footage), max_frames, bookmark)
 
         expected, budget = {}, max_frames or np.inf
@@ -199,6 +198,8 @@ def run_survey(
         senders = (CotSender(where, state, about["id"]) for where in cot)
         sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console]
         outcome = run(frames(), search, sinks)
+    if not state.frames and flight.live and not folder.losses:
+        raise InputError(f"nothing was searched, as no picture came from {flight.name}")
     if not state.frames and not outcome.interrupted:
         raise InputError(f"nothing could be searched: {some_of(x.source for x in folder.losses)}")
     stopped = outcome.interrupted and not flight.live

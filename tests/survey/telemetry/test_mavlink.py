@@ -81,6 +81,14 @@ def test_a_senders_clock_follows_a_restart_and_ignores_a_repeat():
     assert sent == pytest.approx([0, 1, 1, 10, 11, 200], abs=0.06)
 
 
+def test_a_sudden_delay_is_remembered_and_a_slow_clock_is_not_one():
+    times = np.arange(0, 100, 0.1)
+    for arrivals, late_s in (times + 3 * (times > 10), 3), (1.03 * times, 0):
+        clock = SenderClock()
+        sent = [clock.add(*each) for each in zip(times, arrivals, strict=True)]
+        assert arrivals[-1] - sent[-1] == pytest.approx(late_s, abs=0.2)
+
+
 def test_version_1_and_damage_between_messages(tmp_path):
     old = version_1.MAVLink_global_position_int_message(
         0, 540000000, 70000000, 0, 9000, 0, 0, 0, 65535
@@ -104,6 +112,11 @@ def test_a_log_without_a_position_is_refused(content, tmp_path):
         read_telemetry(path)
 
 
+def failed_gimbal(flags):
+    status = 0, 0, 0, 64, [0.7, 0, -0.7, 0], 0, 0, 0, flags
+    return packed(mavlink.MAVLink_gimbal_device_attitude_status_message(*status), component=154)
+
+
 def no_fix(fix_type, accuracy_mm=0):
     return packed(mavlink.MAVLink_gps_raw_int_message(0, fix_type, *[0] * 8, 0, accuracy_mm))
 
@@ -118,6 +131,8 @@ def zoomed(level):
         (lambda t, group: without(group, 285) if t > 2 else group, "gimbal's angles have stopped"),
         (lambda t, group: without(group, 271) if t > 2 else group, "may have zoomed"),
         (lambda t, group: [no_fix(1 if t > 2 else 3), *group], "GPS has no fix"),
+        (lambda t, group: [*without(group, 285), failed_gimbal(32 if t > 2 else 2)], "a failure"),
+        (lambda t, group: [*group, zoomed(40 * (t > 2))], "may have zoomed"),
         (lambda t, group: [zoomed(40 * (t > 2)), *(without(group, 271) if t else group)], "zoomed"),
         (lambda t, group: [zoomed(40 * (t > 2)), *without(group, 271)], "may have zoomed"),
     ],
@@ -166,6 +181,14 @@ def test_several_aircraft_or_gimbals_must_be_told_apart(tmp_path):
     with pytest.raises(InputError, match="gimbal 1, 2; give --gimbal"):
         read_recording(path)
     assert {fix.pitch_deg for fix in read_recording(path, ids=Ids(gimbal=2)).fixes} == {None, 0}
+
+
+def test_two_cameras_views_are_never_mixed(tmp_path):
+    narrow = mavlink.MAVLink_camera_fov_status_message(0, *[0] * 6, [1, 0, 0, 0], 24, 0)
+    path = log(tmp_path, change=lambda _, group: [*group, packed(narrow, component=101)])
+    with pytest.raises(InputError, match="camera 1, 2; give --camera"):
+        read_recording(path)
+    assert {fix.fov_deg for fix in read_recording(path, ids=Ids(camera=2)).fixes} == {None, 24}
 
 
 def test_a_fixed_camera_that_is_taken_for_a_gimbal_is_still_within_its_radius(tmp_path):

@@ -74,7 +74,7 @@ def read(tmp_path):
 def test_each_dialect(name, read):
     cue, height_m, *angles = DIALECTS[name]
     recording = read(srt(cue, cue))
-    assert recording[1:] == ((), True, 2)
+    assert recording[1:4] == ((), True, 2)
     fix = recording.fixes[1]
     assert fix[:6] == pytest.approx((1, 47.6203, -8.3491, height_m, *(angles or [None, None])))
     assert fix.airframe == ((71.5, 1.5, -6.5) if angles else None)

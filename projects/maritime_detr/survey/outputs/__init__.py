@@ -6,4 +6,3 @@ VIEWS = (
     *("contacts.geojson", "contacts.csv", "coverage.geojson"),
     *("contacts.gpx", "contacts.kml", "report.html"),
 )
-RECORDINGS = "recordings"

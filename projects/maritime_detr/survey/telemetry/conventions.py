@@ -19,10 +19,11 @@ _LEAST_RUN = 5  # fewer records that are out of order are a glitch, not another 
 
 
 class Ids(NamedTuple):
-    """Which aircraft and gimbal are meant, where MAVLink tells of several."""
+    """Which aircraft, gimbal and camera are meant, where MAVLink tells of several."""
 
     aircraft: int | None = None
     gimbal: int | None = None
+    camera: int | None = None
 
 
 ANY_IDS = Ids()

@@ -96,7 +96,6 @@ class LiveTelemetry:
     def _record(self, entries: bytes) -> None:
         if entries and "tlog" not in self._told:
             try:
-                self._log.path.parent.mkdir(exist_ok=True)
                 self._log.add(entries)
                 self._log.flush()
             except OSError as error:

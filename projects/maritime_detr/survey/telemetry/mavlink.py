@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from ...core.sender_clock import SenderClock
 from ..fix import STALE_S, Angles, Doubt, Fix, place
 from ..geometry import angles_of
+from .mavlink_camera import CameraView
 
 READ = {
     getattr(dialect, f"MAVLINK_MSG_ID_{name}"): name.lower()
@@ -24,14 +25,20 @@ READ = {
 OLDEST_GIMBAL = 2
 """The kind of `System.gimbals` that come from MOUNT_STATUS."""
 
-_ON_THE_GROUND = dialect.MAV_TYPE_GCS, dialect.MAV_TYPE_ANTENNA_TRACKER
+_ON_THE_GROUND = {
+    *(dialect.MAV_TYPE_GCS, dialect.MAV_TYPE_ANTENNA_TRACKER),
+    *(dialect.MAV_TYPE_SURFACE_BOAT, dialect.MAV_TYPE_GROUND_ROVER),
+}
 _GIMBAL_NUMBERS = {154: 1, 171: 2, 172: 3, 173: 4, 174: 5, 175: 6}  # by component
+_CAMERA_NUMBERS = {100: 1, 101: 2, 102: 3, 103: 4, 104: 5, 105: 6}
+_MOST_DEVICES = 6
 _NO_HEADING = 65535
 _EARLIEST_UTC_S, _LATEST_UTC_S = 1e9, 4e9  # an autopilot without GPS counts from 1970
 _USUAL_ACCURACY_M, _SIGMAS = 3.0, 2.5
-_UNZOOMED = 1.0  # in percent of the zoom's range
+# Being at a limit, or without a manager, does not make a gimbal's angles wrong.
+_HARMLESS = 0b111 | dialect.GIMBAL_DEVICE_ERROR_FLAGS_NO_MANAGER
 _NO_FIX = "the aircraft's GPS has no fix"
-_ZOOMED = "the camera may have zoomed since it stated its view; have it send CAMERA_FOV_STATUS"
+_FAILED = "the gimbal reports a failure"
 
 
 class System:
@@ -41,22 +48,20 @@ class System:
         places: By component, as are the `attitudes` of the airframe.
         gimbals: By the kind of message, of which a lower is surer, and the gimbal's number. A
             record that `looks_ahead` has its yaw from the aircraft's heading.
+        cameras: By their numbers.
         utc_s: The Unix time at 0 on our clock, once the aircraft knows it.
     """
 
     def __init__(self) -> None:
         self.places, self.attitudes = (defaultdict[int, deque[Fix]](deque) for _ in range(2))
         self.gimbals = defaultdict[tuple[int, int], deque[Fix]](deque)
-        self.lenses: deque[Fix] = deque()
+        self.cameras = defaultdict[int, CameraView](CameraView)
         self.utc_s: float | None = None
         self.is_aircraft = True
         # Each component counts from its own start.
         self._clocks = defaultdict[int, SenderClock](lambda: SenderClock(STALE_S))
         self._no_fix, self._doubt = False, Doubt()
         self._recording: bool | None = None
-        self._fov_deg: float | None = None
-        self._fov_times = deque[float](maxlen=3)
-        self._zoom_level = self._level_of_fov = math.nan
 
     def take(self, message: Any, arrival_s: float) -> None:
         """Takes a message that is in `READ`."""
@@ -68,22 +73,14 @@ class System:
     def forget(self, before_s: float) -> None:
         """Drops older records, apart from the last of each kind."""
         kinds = self.places, self.attitudes, self.gimbals
-        for records in [self.lenses, *(each for kind in kinds for each in kind.values())]:
+        views = (camera.records for camera in self.cameras.values())
+        for records in [*views, *(each for kind in kinds for each in kind.values())]:
             while len(records) > 1 and (records[0].time_s or 0) < before_s:
                 records.popleft()
 
     def _record(self, time_s: float, **fields: Any) -> Fix:
-        problem = _NO_FIX if self._no_fix else _ZOOMED if self._may_have_zoomed(time_s) else None
+        problem = _NO_FIX if self._no_fix else None
         return Fix(time_s, recording=self._recording, problem=problem, **fields)
-
-    def _may_have_zoomed(self, time_s: float) -> bool:
-        """Whether a field of view that came regularly has stopped, or the zoom moved without it."""
-        times = self._fov_times
-        if len(times) == times.maxlen and (span_s := times[-1] - times[0]) <= 2 * STALE_S + 0.5:
-            return time_s - times[-1] > max(STALE_S, span_s)
-        if math.isnan(self._level_of_fov):
-            return self._zoom_level > _UNZOOMED and not times
-        return abs(self._zoom_level - self._level_of_fov) > _UNZOOMED
 
     def _heartbeat(self, message: Any, _: float) -> None:
         if message.autopilot != dialect.MAV_AUTOPILOT_INVALID or not self.places:
@@ -107,8 +104,8 @@ class System:
         self.places[message.get_srcComponent()].append(
             self._record(time_s, airframe=heading, **fields)
         )
-        if self._fov_deg and time_s - (self.lenses[-1].time_s or 0) > STALE_S / 2:
-            self.lenses.append(self._record(time_s, fov_deg=self._fov_deg))  # it still holds
+        for camera in self.cameras.values():
+            camera.hold(time_s)
 
     def _attitude(self, message: Any, time_s: float) -> None:
         yaw, pitch, roll = map(math.degrees, (message.yaw, message.pitch, message.roll))
@@ -118,10 +115,12 @@ class System:
 
     def _gimbal(self, kind: int, message: Any, time_s: float, angles: Angles, ahead: bool) -> None:
         number = getattr(message, "gimbal_device_id", 0) or message.get_srcComponent()
-        number = _GIMBAL_NUMBERS.get(number, number if number <= len(_GIMBAL_NUMBERS) else 1)
+        number = _GIMBAL_NUMBERS.get(number, number if number <= _MOST_DEVICES else 1)
         if math.isfinite(sum(angles)):
             yaw, pitch, roll = angles
             record = self._record(time_s, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
+            if getattr(message, "failure_flags", 0) & ~_HARMLESS:
+                record = record._replace(problem=_FAILED)
             self.gimbals[kind, number].append(record._replace(looks_ahead=ahead))
 
     def _gimbal_device_attitude_status(self, message: Any, time_s: float) -> None:
@@ -145,16 +144,17 @@ class System:
         if pitch or roll or yaw:  # an autopilot without a gimbal sends zeros
             self._gimbal(OLDEST_GIMBAL, message, time_s, (yaw, pitch, roll), True)
 
+    def _camera(self, message: Any) -> CameraView:
+        number = message.camera_device_id or message.get_srcComponent()
+        return self.cameras[_CAMERA_NUMBERS.get(number, number if number <= _MOST_DEVICES else 1)]
+
     def _camera_fov_status(self, message: Any, time_s: float) -> None:
         if 0 < message.hfov < 180:
-            self._fov_deg, self._level_of_fov = message.hfov, self._zoom_level
-            self._fov_times.append(time_s)
-            self.lenses.append(self._record(time_s, fov_deg=message.hfov))
+            self._camera(message).take_fov(message.hfov, time_s)
 
-    def _camera_settings(self, message: Any, _: float) -> None:
-        self._zoom_level = message.zoomLevel
-        if self._fov_deg and math.isnan(self._level_of_fov):
-            self._level_of_fov = message.zoomLevel
+    def _camera_settings(self, message: Any, time_s: float) -> None:
+        if math.isfinite(message.zoomLevel):
+            self._camera(message).take_level(message.zoomLevel, time_s)
 
     def _camera_capture_status(self, message: Any, _: float) -> None:
         self._recording = bool(message.video_status)

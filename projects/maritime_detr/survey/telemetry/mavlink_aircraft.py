@@ -1,4 +1,4 @@
-"""Picks our aircraft and its gimbal out of all that MAVLink tells, and joins their records."""
+"""Picks our aircraft, gimbal and camera out of all that MAVLink tells, and joins their records."""
 
 import math
 from collections import defaultdict
@@ -17,6 +17,7 @@ from .mavlink import OLDEST_GIMBAL, READ, System
 _MOST_ROLL_DEG = 10.0  # of a gimbal that keeps the picture level
 _SWAPPED = "the gimbal's MOUNT_STATUS shows it rolled, so its pitch and roll may be swapped"
 _GIMBAL_STALE = "the gimbal's angles have stopped coming"
+_VIEW_STALE = "the camera has not stated its view lately, and may have zoomed"
 _NO_GIMBAL = (
     "MAVLink tells of no gimbal; for a camera that is fixed to the aircraft, give --mount "
     "airframe and --pitch"
@@ -68,7 +69,7 @@ class Network:
         """Returns a copy of our aircraft's records, or None if none has a position.
 
         Raises:
-            InputError: It is not clear which aircraft or gimbal is ours.
+            InputError: It is not clear which aircraft, gimbal or camera is ours.
         """
         flying = {n: each for n, each in self.systems.items() if each.places and each.is_aircraft}
         if not flying:
@@ -83,12 +84,17 @@ class Network:
                 gimbal, notice = [*map(_unless_swapped, gimbal)], _OLD_GIMBAL
         elif self._mount == "gimbal":
             notice = _NO_GIMBAL
+        lenses = []
+        if system.cameras or self._ids.camera:
+            lenses = list(
+                system.cameras[_choose(system.cameras, self._ids.camera, "camera")].records
+            )
         places = list(system.places[autopilot])
         attitudes = system.attitudes.get(autopilot, ())
         if attitudes or self._mount == "airframe":  # a position has only the heading
             places = [each._replace(airframe=None) if each.airframe else each for each in places]
         in_order = partial(sorted, key=time_of)
-        kinds = in_order(places), in_order(attitudes), in_order(gimbal), in_order(system.lenses)
+        kinds = in_order(places), in_order(attitudes), in_order(gimbal), in_order(lenses)
         return Records(*kinds, system.utc_s, notice)
 
 
@@ -142,15 +148,18 @@ def joined(records: Records, utc_s: float | None) -> list[Fix]:
     """
     gimbal = _from_north(records.gimbal, records.attitudes or records.places)
     fixes = sorted([*records.places, *records.attitudes, *gimbal, *records.lenses], key=time_of)
-    problems: list[str | None] = [None] * len(fixes)
-    if gimbal:
-        nearest = zip(*_nearest(np.array([*map(time_of, fixes)]), gimbal), strict=True)
-        problems = [gimbal[row].problem if fresh else _GIMBAL_STALE for row, fresh in nearest]
+    times, problems = np.array([*map(time_of, fixes)]), [fix.problem for fix in fixes]
+    for kind, stale in (gimbal, _GIMBAL_STALE), (records.lenses, _VIEW_STALE):
+        if kind:
+            nearest = zip(problems, *_nearest(times, kind), strict=True)
+            problems = [
+                own or (kind[row].problem if fresh else stale) for own, row, fresh in nearest
+            ]
     unseen = records.notice == _NO_GIMBAL
     return [
         fix._replace(
             clock=None if utc_s is None else datetime.fromtimestamp(utc_s + time_of(fix), UTC),
-            problem=fix.problem or problem,
+            problem=problem,
             looks_ahead=unseen,
             may_be_fixed=unseen,
             fov_is_sure=True,
