@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.simulated_files import write_video
 from benchmarks.simulated_link import free_port, messages, send_telemetry, send_video, write_clip
-from benchmarks.simulator import PLANE
+from benchmarks.simulator import PLANE, SENSORS
 from maritime_detr import InputError
 from maritime_detr.media.recorder import recording_name
 from maritime_detr.survey import Flight, Setup
@@ -37,11 +37,16 @@ def pose(time_s, case):
     return np.array([10 * time_s, 0, 45, -20 + 4 * time_s, -65, 0, fov])
 
 
-def fly(case, folder):
+def fly(case, folder, seed=None):
+    """With a seed, the sensors and the stated latency have errors of the usual size."""
+    rng = np.random.default_rng(seed)
+    errors, late_s = (rng.normal(0, each) * (seed is not None) for each in ([*SENSORS, 2], 0.3))
     images = (scene(pose(n / FPS, case), PEOPLE, SIZE_HW, calm=True) for n in range(FPS * SECONDS))
     clip, video, radio = write_clip(folder / "a.ts", images, FPS), free_port(), free_port()
     address = f"udp://127.0.0.1:{video}"
-    flight = Flight(address, f"udp://127.0.0.1:{radio}", reconnect_s=0, latency_s=LATENCY_S)
+    flight = Flight(
+        address, f"udp://127.0.0.1:{radio}", reconnect_s=0, latency_s=max(0, LATENCY_S + late_s)
+    )
     setup = (
         Setup(pitch_deg=-70, takeoff_m=0, mount="airframe")
         if case == "fixed"
@@ -51,7 +56,8 @@ def fly(case, folder):
     began, utc_s = time.monotonic() + 0.3, time.time() + 0.3
     frame = {"fixed": None, "stale": "north"}.get(case, case)
     times = np.arange(0, 2 if case == "stale" else SECONDS + 1, 0.2)
-    said = ((began + t, messages(t, pose(t, case), airframe(t), frame, utc_s + t)) for t in times)
+    told = ((t, pose(t, case) + errors, airframe(t) + errors[3:6]) for t in times)
+    said = ((began + t, messages(t, *angles, frame, utc_s + t)) for t, *angles in told)
     with ThreadPoolExecutor(1) as pool:
         answer = pool.submit(send_telemetry, radio, said)
         # MPEG-TS hands a frame on only after the next two, which is part of the latency.
@@ -69,10 +75,22 @@ def flights(tmp_path_factory):
 def test_live_positions_lie_inside_their_radius(case, flights):
     flown = flights[case].result()
     miss, radius = misses(flown.stored, PEOPLE)
-    print(f"{case}: {np.mean(miss < radius):.1%} of {len(miss)}", np.median([miss, radius], 1))
     assert len(miss) > 30 and np.mean(miss < radius) >= 0.94
     assert np.median(miss) < 4 and np.median(radius) < 25  # ignoring the latency would miss by 8
     assert flown.answer == b""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES[:4])
+def test_the_radius_holds_over_many_flights_with_errors(case, tmp_path_factory):
+    results = []
+    for batch in np.arange(30).reshape(2, -1) + 100 * CASES.index(case):
+        folders = {seed: tmp_path_factory.mktemp("flight") for seed in batch}
+        flown = side_by_side(lambda seed: fly(case, folders[seed], seed), batch)  # noqa: B023
+        results += [misses(each.result().stored, PEOPLE) for each in flown.values()]
+    miss, radius = np.hstack(results)
+    print(f"{case}: {np.mean(miss < radius):.1%} of {len(miss)}", np.median([miss, radius], 1))
+    assert np.mean(miss < radius) >= 0.94
 
 
 def test_a_contacts_time_is_when_its_picture_was_taken(flights):

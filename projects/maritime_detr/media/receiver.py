@@ -184,7 +184,7 @@ class Receiver(threading.Thread):
         stream.codec_context.thread_count = 1
         rate = stated_rate(stream) or DEFAULT_RATE
         rate = rate if rate <= _MOST_RATE else DEFAULT_RATE
-        clock, now = SenderClock(), time.monotonic()
+        clock, now, holds = SenderClock(), time.monotonic(), self._link.format != "flv"
         connection = Connection(stream.codec_context, rate, stream.sample_aspect_ratio, clock)
         with ExitStack() as stack:
             recorder = self._record and stack.enter_context(closing(Recorder(self._record, stream)))
@@ -192,7 +192,7 @@ class Receiver(threading.Thread):
                 if self._stopping.is_set() or self.hang_up:
                     return
                 # When FFmpeg gives up waiting, it hands out the picture that it was holding.
-                if time.monotonic() - now > self._link.silence_s - _WAIT_ERROR_S:
+                if holds and time.monotonic() - now > self._link.silence_s - _WAIT_ERROR_S:
                     raise TimeoutError
                 if not packet.size:
                     continue
