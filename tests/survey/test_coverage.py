@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import shapely
 from pyogrio.raw import read
+from scipy.ndimage import gaussian_filter
 from scipy.stats import binomtest, norm
 from shapely.geometry import shape
 
@@ -21,6 +23,8 @@ from maritime_detr.inference.card import ModelCard, SizeRecall
 from maritime_detr.survey import Setup
 from maritime_detr.survey.algorithm import Survey
 from maritime_detr.survey.consistency import Episode
+from maritime_detr.survey.coverage.bands import bands_of
+from maritime_detr.survey.coverage.grid import CELL_M, TILE
 from maritime_detr.survey.coverage.recall import curve_of, unmeasured
 from maritime_detr.survey.coverage.search_record import Mapper
 from maritime_detr.survey.fix import Doubt
@@ -145,6 +149,19 @@ def test_an_unknown_takeoff_height_lowers_the_chance(tmp_path):
         for c in ({"height": 70}, {"takeoff_m": None}, {})
     ]
     assert chances[0] == chances[1] < chances[2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_outlines_hold_the_squares_of_their_band_across_tiles(seed):
+    field = gaussian_filter(np.random.default_rng(seed).standard_normal((3 * TILE, 3 * TILE)), 9)
+    chances = (0.25 + 0.12 * field / field.std()).clip(0, 0.59)
+    tiles = chances.reshape(3, TILE, 3, TILE).swapaxes(1, 2)
+    parts = [((r - 1, c - 1), tiles[r, c], False) for r, c in np.ndindex(3, 3)]
+    bands, drawn = bands_of(SimpleNamespace(chances=lambda: parts)), np.zeros(chances.shape)
+    north, east = CELL_M * (np.indices(chances.shape) - TILE + 0.5)
+    for chance, area in bands.items():
+        drawn += chance * shapely.intersects_xy(area, east, north)
+    assert np.isclose(drawn, np.floor(10 * chances) / 10).mean() > 0.95
 
 
 def test_areas_across_the_date_line_are_cut_there():

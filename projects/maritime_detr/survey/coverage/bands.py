@@ -4,24 +4,26 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from .grid import CELL_M, TILE, Grid
+from .grid import CELL_M, TILE, Grid, Key
 
 _BANDS = 10
 _UNSEEN = np.full((TILE, TILE), -1, np.int8)
 
 
-def _edges(tiles: dict[tuple[int, int], np.ndarray]) -> np.ndarray:
-    """Returns (N, 2, 2): the ends, as column and row, of each side between two bands."""
-    edges = []
-    for row, column in {(r + dr, c + dc) for r, c in tiles for dr, dc in ((0, 0), (1, 0), (0, 1))}:
-        own, south, west = (
-            tiles.get(key, _UNSEEN) for key in ((row, column), (row - 1, column), (row, column - 1))
-        )
-        for axis, before, along in (0, south[-1:], (1, 0)), (1, west[:, -1:], (0, 1)):
-            starts = np.argwhere(np.diff(own, axis=axis, prepend=before))[:, ::-1]
-            starts += column * TILE, row * TILE
-            edges.append(np.stack([starts, starts + along], 1))
-    return np.concatenate(edges)
+def _borders(tiles: dict[Key, np.ndarray], row: int, column: int) -> list[Geometry]:
+    """Returns the lines between bands in a tile and along its south and west sides."""
+    own, south, west = (
+        tiles.get(key, _UNSEEN) for key in ((row, column), (row - 1, column), (row, column - 1))
+    )
+    inner, outer = [], []
+    for axis, before, along in (0, south[-1:], (1, 0)), (1, west[:, -1:], (0, 1)):
+        cells = np.argwhere(np.diff(own, axis=axis, prepend=before))
+        starts = cells[:, ::-1] + (column * TILE, row * TILE)
+        sides = shapely.linestrings(np.stack([starts, starts + along], 1))
+        inner += sides[cells[:, axis] > 0].tolist()
+        outer += sides[cells[:, axis] == 0].tolist()
+    # Those on the tile's edge are not merged, since a neighbour's lines may end between them.
+    return [shapely.line_merge(shapely.multilinestrings(inner or [None])), *outer]
 
 
 def bands_of(grid: Grid) -> dict[float, Geometry]:
@@ -33,9 +35,10 @@ def bands_of(grid: Grid) -> dict[float, Geometry]:
     for key, chances, unmeasured in grid.chances():
         bands = (_BANDS * chances).astype(np.int8)
         tiles[key] = np.where(unmeasured | (bands > 0), bands, _UNSEEN)
-    if not tiles or not len(edges := _edges(tiles)):
+    keys = {(r + dr, c + dc) for r, c in tiles for dr, dc in ((0, 0), (1, 0), (0, 1))}
+    lines = [line for key in keys for line in _borders(tiles, *key)]
+    if not len(faces := shapely.get_parts(shapely.polygonize(lines))):
         return {}
-    faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(edges)))
     inside = np.floor(shapely.get_coordinates(shapely.point_on_surface(faces))).astype(int).tolist()
     bands = np.array(
         [tiles.get((y // TILE, x // TILE), _UNSEEN)[y % TILE, x % TILE] for x, y in inside]

@@ -2,7 +2,5 @@
 
 FORMAT_VERSION = 2
 ABOUT, RECORD, SIGHTINGS = "survey.json", "frames.jsonl", "sightings.csv"
-VIEWS = (
-    *("contacts.geojson", "contacts.csv", "coverage.geojson"),
-    *("contacts.gpx", "contacts.kml", "report.html"),
-)
+VIEWS = ("contacts.geojson", "contacts.csv", "contacts.gpx", "contacts.kml", "report.html")
+COVERAGE = "coverage.geojson"

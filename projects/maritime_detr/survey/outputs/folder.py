@@ -18,10 +18,11 @@ from ..links import find_links, group
 from ..look import Derived
 from . import RECORD, SIGHTINGS
 from .record import Done, Encoder, read_record
-from .render import Snapshot, render, render_about
+from .render import Snapshot, render, render_about, render_coverage
 from .rows import SIGHTING_COLUMNS, sighting_rows
 
 _REST, _MOST_REST_S = 200, 30.0  # between rewrites: times as long as the last took, and at most
+_LIVE_REST, _MAP_REST = 20, 40  # the same, when a crew is waiting; and for the map
 _QUIET_S = 2.0  # between rewrites that bring no new contact
 _HEADER = as_csv([SIGHTING_COLUMNS]).encode("utf-8-sig")
 
@@ -55,7 +56,8 @@ class Folder(Sink):
         self._unread: dict[str, Loss] = {}  # those of whole files
         self.failure: OSError | None = None
         self.groups: list[list[Contact]] = []
-        self.search: dict[str, Any] = {}
+        self._searched = SearchRecord()
+        self.search = self._searched.figures()
         self._mapper = Mapper(survey.views, survey.doubt, survey.area)
         self.finished, self.unsearched = False, 0
         self._notices: dict[str, str] = {}
@@ -115,7 +117,7 @@ class Folder(Sink):
             self._news.set()
         if not self._begun and self._survey.frames:  # a run without a frame leaves no survey
             self._begun = True
-            self.failure = self._write([render_about(self._snapshot(SearchRecord()))])
+            self.failure = self._write([render_about(self._snapshot())])
             self._writer.start()
         if self._begun and isinstance(event, Surveyed | Loss | Done):
             failure = self._flush() or self.failure
@@ -133,7 +135,7 @@ class Folder(Sink):
                 failure = error
         return failure
 
-    def _snapshot(self, record: SearchRecord) -> Snapshot:
+    def _snapshot(self) -> Snapshot:
         survey = self._survey
         return Snapshot(
             self._about,
@@ -143,8 +145,8 @@ class Folder(Sink):
             list(survey.contacts.copy().values()),
             self.losses,
             list(self._notices.copy().values()),
-            record,
-            record.figures(),
+            self._searched,
+            self.search,
         )
 
     def _write(self, files: Iterable[tuple[str, str]]) -> OSError | None:
@@ -158,20 +160,31 @@ class Folder(Sink):
                 failure = error
         return failure
 
-    def _write_all(self) -> OSError | None:
-        snapshot = self._snapshot(self._mapper.record())
-        self.search = snapshot.search
+    def _write_map(self) -> OSError | None:
+        self._searched = self._mapper.record()
+        self.search = self._searched.figures()
+        return self._write([render_coverage(self._snapshot())])
+
+    def _write_contacts(self) -> OSError | None:
+        snapshot = self._snapshot()
         links = find_links(snapshot.contacts)
         self.groups = group(snapshot.contacts, links)
         return self._write(render(snapshot, links, self.groups))
 
     def _keep_writing(self) -> None:
+        """The map has its own, slower turn, so that a large one does not hold up new contacts."""
+        map_due_s, map_failure = 0.0, None
         while not self._closing.is_set():
             self._news.clear()
+            if time.monotonic() >= map_due_s:
+                began = time.thread_time()
+                map_failure = self._write_map()
+                map_due_s = time.monotonic() + _MAP_REST * (time.thread_time() - began)
             began = time.thread_time()
-            self.failure = self._write_all()
+            self.failure = self._write_contacts() or map_failure
+            took_s = time.thread_time() - began
             rest_s = max(
-                min(_REST * (took_s := time.thread_time() - began), _MOST_REST_S), 10 * took_s
+                min((_LIVE_REST if self._live else _REST) * took_s, _MOST_REST_S), 10 * took_s
             )
             if not self._closing.wait(rest_s):
                 self._news.wait(max(_QUIET_S, 2 * rest_s))
@@ -196,6 +209,7 @@ class Folder(Sink):
             self._notices.pop("disk", None)
         self._record.close()
         self._sightings.close()
-        self.failure = self._write_all() or failure
+        failure = self._write_map() or failure
+        self.failure = self._write_contacts() or failure
         if self._survey.revised and not self.failure:
             self._revise_sightings()

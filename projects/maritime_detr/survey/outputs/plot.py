@@ -56,7 +56,7 @@ def plot(
         return "M" + " ".join("{},{}".format(*xy(point)) for point in map(complex, points))
 
     def outline(shape: Geometry | None) -> str:
-        rings = shapely.get_rings(shapely.get_parts(shapely.simplify(shape, 0.3 / scale)))
+        rings = shapely.get_rings(shapely.get_parts(shapely.simplify(shape, 0.3 / scale, False)))
         return "".join(f"{path(shapely.get_coordinates(ring) @ [1j, 1])}Z" for ring in rings)
 
     bar_m = 10 ** math.floor(math.log10(width / 4 / scale))

@@ -12,7 +12,7 @@ from ...core.tables import as_csv
 from ..contacts import Contact
 from ..coverage.search_record import SearchRecord
 from ..links import Link
-from . import ABOUT, FORMAT_VERSION, VIEWS
+from . import ABOUT, COVERAGE, FORMAT_VERSION, VIEWS
 from .plot import plot
 from .rows import CONTACT_COLUMNS, contact_rows
 from .shapes import coverage_geojson, error_circle, in_utc
@@ -66,6 +66,15 @@ def render_about(snapshot: Snapshot) -> tuple[str, str]:
     return ABOUT, json.dumps({"format_version": FORMAT_VERSION} | state | snapshot.about, indent=1)
 
 
+def _notes(snapshot: Snapshot) -> list[str]:
+    return [UNFINISHED] * (not snapshot.finished) + [*map(str, snapshot.losses), *snapshot.notices]
+
+
+def render_coverage(snapshot: Snapshot) -> tuple[str, str]:
+    """Returns the name and the text of the file that maps the search."""
+    return COVERAGE, coverage_geojson(snapshot.record, snapshot.search, _notes(snapshot))
+
+
 def _geojson(rows: Sequence[dict[str, Any]], notes: Sequence[str]) -> str:
     features = [
         {
@@ -104,12 +113,10 @@ def _waypoints(
 def render(
     snapshot: Snapshot, links: dict[int, Link], groups: Sequence[Sequence[Contact]]
 ) -> Iterator[tuple[str, str]]:
-    """Yields each file's name and text, given the links and groups of the snapshot's contacts."""
+    """Yields each other file's name and text, given the links and groups of the snapshot's contacts."""
     yield render_about(snapshot)
     rows = [row for members in groups for row in contact_rows(members, links)]
-    notes = [UNFINISHED] * (not snapshot.finished) + [*map(str, snapshot.losses), *snapshot.notices]
-    coverage = coverage_geojson(snapshot.record, snapshot.search, notes)
-    yield from zip(VIEWS, (_geojson(rows, notes), _csv(rows), coverage), strict=False)
+    yield from zip(VIEWS, (_geojson(rows, _notes(snapshot)), _csv(rows)), strict=False)
 
     by_id = {contact.id: contact for contact in snapshot.contacts}
     shown = [by_id[row["id"]] for row in rows[:_MOST_CARDS]]
@@ -131,5 +138,5 @@ def render(
         "version": FORMAT_VERSION,
     }
     values |= {"minutes": degrees_and_minutes, "played": minutes_and_seconds, "in_utc": in_utc}
-    for name in VIEWS[3:]:
+    for name in VIEWS[2:]:
         yield name, TEMPLATES.get_template(name).render(values)
