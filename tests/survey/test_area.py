@@ -10,7 +10,7 @@ from benchmarks.simulator import PLANE
 from maritime_detr import InputError
 from maritime_detr.survey import Setup
 from maritime_detr.survey.algorithm import Survey
-from maritime_detr.survey.area import read_area
+from maritime_detr.survey.area import SearchArea, read_area
 from maritime_detr.survey.look import Look, Moment
 from tests.flights import SIZE_HW, boxes_at, film, fix_of, north_at, surveyed
 
@@ -90,6 +90,12 @@ def test_a_faulty_area_is_refused(name, text, cause, tmp_path):
     (path := tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
         read_area(path)
+
+
+def test_an_area_with_its_coordinates_swapped_is_warned_of():
+    look = Look(Moment("a", 0), boxes_at([]), fix_of(0, 0, 40, 0, -90), SIZE_HW)
+    for corners, warned in (SQUARE, False), ([point[::-1] for point in SQUARE], True):
+        assert ("longitude first" in str(Survey(area=SearchArea([[corners]])).add(look))) == warned
 
 
 def test_contacts_outside_are_set_apart_and_stay_in_every_file(tmp_path):

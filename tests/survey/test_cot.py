@@ -87,11 +87,12 @@ def test_markers_are_kept_fresh_and_claim_no_more_than_is_known(device, monkeypa
     survey = Survey()
     sender = cot_sender.CotSender(Endpoint("udp", *device.getsockname()), survey, "x")
     see(survey, sender, None)
-    see(survey, sender, fix_of(0, 0, 40, None, -90), LABEL)
+    see(survey, sender, fix_of(0, 0, 40, 0, -90)._replace(problem="it's lost"), LABEL)
     events = [etree.fromstring(device.recv(2**16)) for _ in range(3)]
     sender.close()
     assert {event.get("uid") for event in events} == {"maritime-detr.x.2"}
     assert events[0].get("stale") < events[1].get("stale") < events[2].get("stale")
+    assert "was: it's lost." in events[0].findtext("detail/remarks")
     assert events[0].find("point").get("ce") == "9999999"
     assert events[0].find("detail/contact").get("callsign") == f"#2 {LABEL} (AIRCRAFT position)"
 

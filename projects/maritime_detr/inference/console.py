@@ -59,13 +59,13 @@ class Warnings(Sink):
 
 
 class StreamSummaries(Sink):
-    """Gives each stream's last losses and counts when Ctrl-C keeps it from giving them."""
+    """Gives each stream's last losses and counts if the run ends before the stream does."""
 
     def __init__(self) -> None:
         self.streams: list[LiveStream] = []
 
     def take(self, event: object) -> list[Loss | Notice]:
-        stopped = isinstance(event, Outcome) and event.interrupted
+        stopped = isinstance(event, Outcome)
         return [each for stream in self.streams if stopped for each in stream.last_words()]
 
 

@@ -74,7 +74,7 @@ class LiveStream:
         self._outage = ""  # the cause of the loss that is going on
         self._deadline_s, self._remind_s = math.inf, time.monotonic() + _REMIND_S
         self._damaged_s: float | None = None  # since when the picture has been damaged
-        self._gave_up = False
+        self._gave_up = self._said = False
 
     @property
     def received(self) -> int:
@@ -94,7 +94,10 @@ class LiveStream:
         return Notice(f"{self.source}: {dropped}, reconnections: {self.reconnects}{end}")
 
     def last_words(self) -> list[Loss | Notice]:
-        """Returns the losses that have not been yielded, and the summary, once it has stopped."""
+        """Returns, only once, the losses that have not been yielded and the summary."""
+        said, self._said = self._said, True
+        if said:
+            return []
         words: list[Loss | Notice] = [item for item in self._waiting if isinstance(item, Loss)]
         if self._damaged_s is not None:
             words.append(Loss(str(self.source), "it arrived damaged", self._damaged_s))
@@ -216,7 +219,8 @@ class LiveStream:
             # The H.264 decoder reports a lost packet itself, and HEVC's seldom does.
             self._bitstream = Bitstream(decoder) if decoder.name == "hevc" else None
             self._decoding.clear()
-        if time.monotonic() - self._pictured_s > _BLANK_S and self._decoding:
+        undecoded = len(self._decoding) >= _MOST_REORDERED
+        if undecoded and time.monotonic() - self._pictured_s > _BLANK_S:
             self._receiver.hang_up = f"no picture could be decoded for {_BLANK_S:g} s"
         packet.pts = packet.dts = serial = next(self._serials)
         self._decoding[serial] = coded

@@ -30,6 +30,11 @@ _NO_TAKEOFF = (
     "the take-off point's height above the water is not known, so the errors allow for up to "
     f"{HIGHEST_TAKEOFF_M:g} m; give --takeoff-height, even if it is 0, for surer positions"
 )
+_FAR_M = 20e3
+_FAR_AREA = (
+    f"the search area is over {_FAR_M / 1000:g} km from the aircraft, and contacts outside it are "
+    "set apart; check that it is this search's, with the longitude first"
+)
 
 
 class Surveyed(NamedTuple):
@@ -128,6 +133,9 @@ class Survey:
     def _notices(self, look: Look, people: Collection[str]) -> Iterator[Notice]:
         if not people:
             yield Derived("none of the model's classes is named as people; give --people", "people")
+        first_place = look.fix and look.fix.latitude is not None and not self.views.track
+        if first_place and self.area and self.area.is_beyond(look.fix, _FAR_M):
+            yield Derived(_FAR_AREA, "area")
         if look.found.saturated:
             text = "the detector was saturated in some frames; objects may be missing"
             yield Derived(text, "saturated")
@@ -140,7 +148,8 @@ class Survey:
             yield Derived(_NO_TAKEOFF, "takeoff")
 
     def _showing(self, contact: Contact, shown: Sighting) -> Contact:
-        outside = bool(self.area and self.area.excludes(shown.position))
+        radius_m = shown.position.error_m
+        outside = bool(self.area and radius_m and self.area.is_beyond(shown.position, radius_m))
         return contact._replace(shown=shown, outside=outside)
 
     def doubt(self, index: int) -> Doubt:

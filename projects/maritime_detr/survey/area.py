@@ -14,7 +14,6 @@ from shapely import Geometry
 from ..core.errors import InputError
 from ..core.files import read_json
 from .geometry import Place, offset_between, offsets_at
-from .position import Position
 
 Outlines = list[list[list[list[float]]]]
 """Polygons as GeoJSON has them: an outer ring and any holes, of longitudes and latitudes."""
@@ -45,14 +44,10 @@ class SearchArea:
             ]
         )
 
-    def excludes(self, position: Position) -> bool:
-        """Whether all of an object's error circle lies outside."""
-        if position.error_m is None:
-            return False
-        point = offset_between(self.origin, position)
-        return not shapely.dwithin(
-            self._shape, shapely.Point(point.imag, point.real), position.error_m
-        )
+    def is_beyond(self, place: Any, distance_m: float) -> bool:
+        """Whether all of the area is further than that from a place."""
+        point = offset_between(self.origin, place)
+        return not shapely.dwithin(self._shape, shapely.Point(point.imag, point.real), distance_m)
 
 
 def _in_json(value: Any) -> Iterator[Any]:

@@ -23,7 +23,7 @@ from ..media.frame import Finished, Frame
 from .algorithm import Found, Survey
 from .area import SearchArea, read_area
 from .contacts import Contact
-from .flight import Flight, Name, Sortie
+from .flight import Flight, Name
 from .freeze import FROZEN, Freeze
 from .observer import Observer, crop
 from .outputs.cot_sender import CotSender
@@ -33,6 +33,7 @@ from .outputs.rows import describe
 from .resume import Bookmark, continues
 from .searcher import Searcher
 from .setup import Setup
+from .sortie import Sortie
 
 _MOST_DETECTIONS = 5000  # of one frame; pairing them takes their number squared
 
@@ -174,7 +175,7 @@ def run_survey(
     sortie, out = Sortie(flight, setup), Path(out)
     about, search = _about(router, flight, sortie, people), Searcher(router, sortie, people)
     about["search_area"] = area and area.outlines
-    with sole_use(out), sortie.listening(out):
+    with sole_use(out):
         names = continues(out, about, resume)
         state = Survey(setup.errors, about["search_area"] and SearchArea(about["search_area"]))
         folder = Folder(out, state, about, flight.live)
@@ -195,9 +196,10 @@ def run_survey(
             expected[source] = int(min(max(0, count - left[source]), budget))
             budget -= expected[source]
         console = summaries, _Announcer(notify or say), Warnings(notify), Progress(expected)
-        senders = (CotSender(where, state, about["id"]) for where in cot)
-        sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console]
-        outcome = run(frames(), search, sinks)
+        with sortie.listening(out):
+            senders = (CotSender(where, state, about["id"]) for where in cot)
+            sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console]
+            outcome = run(frames(), search, sinks)
     if not state.frames and flight.live and not folder.losses:
         raise InputError(f"nothing was searched, as no picture came from {flight.name}")
     if not state.frames and not outcome.interrupted:

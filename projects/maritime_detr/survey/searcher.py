@@ -14,8 +14,8 @@ from ..labels.people import people_among
 from ..media.frame import Frame
 from .coverage.recall import Curve, curve_of, unmeasured
 from .fix import Fix
-from .flight import Sortie
 from .look import Moment
+from .sortie import Sortie
 from .working_scale import WorkingScale, pixels_a_metre
 
 

@@ -24,7 +24,7 @@ _EDGE = 0.01  # of the picture's longer side, where a person would be cut
 _SPOTS = np.linspace(0, 1, 9)
 _CELL = np.dtype(
     [
-        *((name, np.uint8) for name in ("best", "second", "current")),  # passes' recalls, of 255
+        *((name, np.uint8) for name in ("best", "second", "current")),  # passes' recalls, in 256ths
         ("unmeasured", bool),  # a model without a known recall saw it
         ("seen_s", np.float32),
     ]
@@ -79,7 +79,7 @@ class Grid:
     def chances(self) -> Iterator[tuple[Key, np.ndarray, np.ndarray]]:
         """Yields each tile's place, its chances, and where a model of unknown recall looked."""
         for key, cells in self._tiles.items():
-            best, second = (each / np.float32(255) for each in _best_two(cells))
+            best, second = (each / np.float32(256) for each in _best_two(cells))
             yield (
                 key,
                 OTHER_WATER * (best + (1 - best) * _SECOND_PASS * second),

@@ -13,6 +13,7 @@ Curve = tuple[tuple[float, float], ...]
 
 _LEAST_PEOPLE = 10  # sizes are pooled until they have so many
 _LEAST_PX = 4.0  # at the working scale; nobody smaller can be told from a ripple
+_LARGE_PX = 64  # where a card's last size begins
 _MOST_BEYOND = 4.0  # times the largest size that was measured, up to which its recall holds
 # The roots of swimmers' box areas. SeaDronesSee's have sextiles of about 0.6, 0.9 and 1.3 m.
 _PEOPLE_M = (0.5, 0.8, 1.2)
@@ -54,7 +55,7 @@ def _curve(sizes: tuple[SizeRecall, ...], scale: float, share: float) -> Curve:
         (max(from_px, _LEAST_PX), share * _at_least(found, people))
         for from_px, found, people in _pooled(sizes)
     ]
-    steps.append((_MOST_BEYOND * (sizes[-1].below_px or sizes[-1].from_px), 0.0))
+    steps.append((_MOST_BEYOND * (sizes[-1].below_px or max(sizes[-1].from_px, _LARGE_PX)), 0.0))
     return tuple((round(size / scale, 2), round(recall, 3)) for size, recall in steps)
 
 

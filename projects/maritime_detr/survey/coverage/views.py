@@ -84,7 +84,10 @@ class Views:
     def add(self, index: int, look: Look) -> None:
         """Takes a frame and its number in the survey."""
         moment, fix = look.moment, look.fix
-        self._time_s += abs((self._moment and moment.since(self._moment)) or 0)
+        step_s = self._moment and moment.since(self._moment)
+        if step_s is None and self._moment and moment.reel != self._moment.reel:
+            self._placed_s, self._last = -math.inf, None  # another video, at an unknown time
+        self._time_s += abs(step_s or 0)
         self._moment = moment
         self.began, self.ended = self.began or moment.clock, moment.clock or self.ended
         if fix and fix.latitude is not None and fix.longitude is not None:

@@ -1,5 +1,6 @@
 """Writes a contact as a Cursor-on-Target event, which ATAK shows as a marker."""
 
+import html
 from datetime import datetime, timedelta
 
 from lxml import etree
@@ -38,6 +39,6 @@ def event_of(contact: Contact, survey_id: str, now: datetime) -> bytes:
     detail = etree.SubElement(event, "detail")
     etree.SubElement(detail, "contact", callsign=row["name"])
     row["possibly_same_as"] = [contact.follows] if contact.follows else []
-    summary = TEMPLATES.get_template("summary.txt").render(row=row)
+    summary = html.unescape(TEMPLATES.get_template("summary.txt").render(row=row))
     etree.SubElement(detail, "remarks").text = f"{summary} Nobody has checked it."
     return etree.tostring(event, encoding="UTF-8", xml_declaration=True, standalone=True)

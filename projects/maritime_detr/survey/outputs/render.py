@@ -113,7 +113,7 @@ def _waypoints(
 def render(
     snapshot: Snapshot, links: dict[int, Link], groups: Sequence[Sequence[Contact]]
 ) -> Iterator[tuple[str, str]]:
-    """Yields each other file's name and text, given the links and groups of the snapshot's contacts."""
+    """Yields each other file's name and text, given the contacts' links and groups."""
     yield render_about(snapshot)
     rows = [row for members in groups for row in contact_rows(members, links)]
     yield from zip(VIEWS, (_geojson(rows, _notes(snapshot)), _csv(rows)), strict=False)
