@@ -25,7 +25,7 @@ from maritime_detr.core.tables import as_markdown
 
 from . import scenes
 from .pasted_flights import PERIOD_M, PastedSea, open_water, swimmers
-from .simulated_link import free_port, messages, send_telemetry, send_video, write_clip
+from .simulated_link import free_port, messages, send_telemetry, send_video, wait_until, write_clip
 from .simulator import PLANE
 
 _FPS, _LOOP_S, _LOOP_M, _HEIGHT_M = 30, 20, PERIOD_M, 35
@@ -103,6 +103,7 @@ def main() -> None:
         time.sleep(60)
         memory.append(psutil.Process(run.pid).memory_info().rss / 1e6)
         print(f"{len(memory)} min: {memory[-1]:.0f} MB, {len(heard)} markers", flush=True)
+    wait_until(began_s + seconds + 1)
     run.send_signal(signal.SIGTERM)
     run.wait()
 
