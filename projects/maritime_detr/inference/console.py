@@ -65,8 +65,9 @@ class StreamSummaries(Sink):
         self.streams: list[LiveStream] = []
 
     def take(self, event: object) -> list[Loss | Notice]:
-        stopped = isinstance(event, Outcome)
-        return [each for stream in self.streams if stopped for each in stream.last_words()]
+        if not isinstance(event, Outcome):
+            return []
+        return [each for stream in self.streams for each in stream.last_words()]
 
 
 class Progress(Sink):

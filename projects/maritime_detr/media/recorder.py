@@ -25,12 +25,9 @@ def recording_name(began: datetime, suffix: str) -> str:
 
 def recorded_at(path: str | os.PathLike[str]) -> datetime | None:
     """Returns when the first frame of one of our recordings arrived, or None for another video."""
-    with suppress(ValueError):
-        return (
-            datetime.fromisoformat(found[1])
-            if (found := _NAME.fullmatch(Path(path).name))
-            else None
-        )
+    if found := _NAME.fullmatch(Path(path).name):
+        with suppress(ValueError):
+            return datetime.fromisoformat(found[1])
     return None
 
 

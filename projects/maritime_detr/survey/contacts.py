@@ -106,4 +106,4 @@ class Contact(NamedTuple):
         score = min(max(self.confidence, 1e-3), 1 - 1e-3)
         lasting = min(1, math.log(self.sightings, _LASTING))
         against = math.log((1 - score) / score) - _MOST_FOR_LASTING * lasting
-        return self.outside or self.fits is False, not self.is_person, against
+        return bool(self.set_apart), not self.is_person, against

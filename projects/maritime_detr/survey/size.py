@@ -7,6 +7,7 @@ import numpy as np
 from .camera import Camera
 from .fix import Doubt
 from .position import HIGHEST_TAKEOFF_M
+from .registration import centres
 from .setup import Errors
 
 # Of a box's longer side. SeaDronesSee's labelled swimmers span 0.4 to 6.4 m, splashes included.
@@ -34,7 +35,7 @@ def sizes_of(
     Args:
         cut: Whether each box touches the picture's edge, so that its object may be larger.
     """
-    fix, pixels = camera.fix, (xyxy[:, :2] + xyxy[:, 2:]) @ [0.5, 0.5j]
+    fix, pixels = camera.fix, centres(xyxy)
     metre_px, steepness = camera.scale(pixels)
     metres = ((xyxy[:, 2:] - xyxy[:, :2]) / (1, camera.pixel_aspect)).max(1) / metre_px
     share = (_SIGMAS * errors.height_m + doubt.worst(fix.doubt).height_m) / camera.height_m

@@ -9,23 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from maritime_detr import InputError
-from maritime_detr.survey.telemetry import read_recording, read_telemetry
-
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-LOG = (
-    "time,latitude,longitude,height,gimbal_yaw,gimbal_pitch\n1.5,-33.90001,-71.70002,30.48,10,-45\n"
+from maritime_detr.survey.telemetry import read_telemetry
+from tests.survey.telemetry.logs import (
+    AIRDATA,
+    LITCHI,
+    LOG,
+    PHANTOMHELP,
+    TXTLOGTOCSV,
+    edited,
+    export,
+    written,
 )
 
-
-def written(path, text, encoding="utf-8"):
-    path.write_bytes(text.encode(encoding))
-    return path
-
-
-@pytest.fixture
-def read(tmp_path):
-    return lambda text, **options: read_recording(written(tmp_path / "a.csv", text), **options)
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.mark.parametrize(
@@ -145,124 +141,6 @@ def test_a_dated_log_is_put_in_order(tmp_path):
 def test_a_doubtful_log_is_refused_with_its_cause(text, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         read_telemetry(written(tmp_path / "a.csv", text))
-
-
-START = datetime(2026, 3, 4, 13, 59, 58)
-AIRDATA = (
-    "time(millisecond),datetime(utc),latitude,longitude,height_above_takeoff(feet),altitude(feet),"
-    " compass_heading(degrees), pitch(degrees), roll(degrees),isVideo,gimbal_heading(degrees),"
-    "gimbal_pitch(degrees),message",
-    "{ms},{t:%Y-%m-%d %H:%M:%S},-41.25001,174.50002,100,380,200,-3,4,{on:d},205,-50,{text}",
-)
-PHANTOMHELP = (
-    "sep=,\nCUSTOM.date [local],CUSTOM.updateTime [local],OSD.flyTime,OSD.flyTime [s],"
-    "HOME.latitude,OSD.latitude,OSD.longitude,OSD.height [ft],OSD.pitch,OSD.roll,OSD.yaw,"
-    "OSD.yaw [360],GIMBAL.pitch,GIMBAL.roll,GIMBAL.yaw,GIMBAL.yaw [360],CAMERA.isVideo,APP.tip",
-    "{t.month}/{t.day}/2026,{t:%I:%M:%S.%f %p},5m 1s,{s},9,-41.25001,174.50002,100,-3,4,200,200,"
-    "-50,0,205,205,{on},{text}",
-)
-TXTLOGTOCSV = (
-    "CUSTOM.updateTime,CUSTOM.isVideo,OSD.latitude,OSD.longitude,OSD.height [m],OSD.pitch,OSD.roll,"
-    "OSD.yaw,OSD.flyTime [s],GIMBAL.pitch,GIMBAL.yaw,RC_GPS.latitude,APP_WARN.warn",
-    "{t:%Y/%m/%d %H:%M:%S.%f},{word},-41.25001,174.50002,30.48,-3,4,200,{s},-50,205,9,{text}",
-)
-LITCHI = (
-    "latitude,longitude,altitude(feet),time(millisecond),datetime(utc),datetime(local),pitch(deg),"
-    "roll(deg),yaw(deg),isTakingVideo,yawRaw,gimbalPitchRaw,gimbalRollRaw,gimbalYawRaw,AppTip",
-    "-41.25001,174.50002,100,{ms},{t},{local},-3,4,200,{on:d},2000,-500,0,2050,{text}",
-)
-DJI_LOG_PARSER = (
-    "CUSTOM.dateTime,OSD.flyTime,OSD.lalitude,OSD.longitude,OSD.height,OSD.pitch,OSD.roll,OSD.yaw,"
-    "GIMBAL.pitch,GIMBAL.yaw,CAMERA.isVideo,APP.tip",
-    "{t:%Y-%m-%dT%H:%M:%S.%fZ},{s},-41.25001,174.50002,30.48,-3,4,200,-50,205,{on},{text}",
-)
-METRIC = tuple(each.replace("(feet)", "(meters)").replace(",100,", ",30.48,") for each in AIRDATA)
-EXPORTS = {
-    "Airdata": (AIRDATA, "+00:00"),
-    "Airdata in metres": (METRIC, "+00:00"),
-    "PhantomHelp": (PHANTOMHELP, ""),
-    "TXTlogToCSV": (TXTLOGTOCSV, "+00:00"),
-    "Litchi": (LITCHI, "+05:45"),
-    "dji-log-parser": (DJI_LOG_PARSER, "+00:00"),
-}
-
-
-def export(layout, count=12, texts=("",), fly_s=lambda n: 301 + n / 2, start=START):
-    """Returns a log with two rows a second, whose rows 4 to 7 are recording."""
-    rows = [layout[0]]
-    for n in range(count):
-        t, on = start + timedelta(seconds=n / 2), 4 <= n < 8
-        word = "Recording" if on else "Stop" * (n == 8)
-        times = {"t": t, "local": t + timedelta(minutes=345), "s": fly_s(n)}
-        text = texts[n % len(texts)]
-        rows.append(layout[1].format(**times, ms=int(1000 * fly_s(n)), on=on, word=word, text=text))
-    return "\n".join(rows) + "\n"
-
-
-def edited(layout, old, new):
-    assert old in layout[1]
-    return layout[0], layout[1].replace(old, new)
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_each_exporters_log(name, read):
-    layout, zone = EXPORTS[name]
-    log = read(export(layout))
-    assert log[1:3] == ((), False)
-    assert [fix.time_s for fix in log.fixes] == [n / 2 for n in range(12)]
-    assert [fix.recording for fix in log.fixes] == [False] * 4 + [True] * 4 + [False] * 4
-    fix = log.fixes[5]
-    assert fix[1:6] == pytest.approx((-41.25001, 174.50002, 30.48, 205, -50))
-    assert fix.airframe == (200, -3, 4)
-    minute = "19:45" if name == "Litchi" else "14:00"
-    assert fix.clock.isoformat() == f"2026-03-04T{minute}:00.500000{zone}"
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_messages_never_cost_a_row(name, read):
-    texts = ['"Wind, strong"', '"open', 'shut"', "a, b, c", '"two\nlines"', '5" "x"y', "\x85\u2028"]
-    layout, _ = EXPORTS[name]
-    assert read(export(layout, texts=texts)) == read(export(layout))
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_an_export_without_rows_says_so(name, read):
-    with pytest.raises(InputError, match="a header but no rows"):
-        read(export(EXPORTS[name][0], count=0))
-
-
-def test_a_row_that_a_message_has_shifted_is_left_out(read):
-    log = read("time,note,lat,lon\n0,a,1.5,2.5\n1,b,7,1.5,2.5\n2,,1.5,2.5\n")
-    assert [fix[:2] for fix in log.fixes] == [(0, 1.5), (2, 1.5)]
-    assert "line 3 has more cells" in log.notices[0]
-
-
-def test_an_exports_rows_may_all_be_longer_than_its_header(read):
-    header, row = DJI_LOG_PARSER
-    layout = f"OSD.voltageWarning,OSD.isNotEnoughForce,{header}", f"0,false,{row},4.1,4.2"
-    assert read(export(layout)) == read(export(DJI_LOG_PARSER))
-
-
-def test_an_export_with_bare_decimal_commas_is_refused(read):
-    with pytest.raises(InputError, match="more cells"):
-        read(export(AIRDATA, texts=["x"]).replace(".", ","))
-
-
-def test_a_stray_quote_costs_only_its_own_cells(read):
-    log = read(LOG.replace(",10", ',"10') + "2.5,-33.9,-71.7,30,20,-45\n")
-    assert [fix.yaw_deg for fix in log.fixes] == [None, 20] and "line 2" in log.notices[0]
-
-
-def test_an_export_cut_in_a_number_loses_that_row(read):
-    text = export(AIRDATA, count=4).replace(",-50,", ",0,", 1)
-    log = read(text[: text.rindex("0,")])
-    assert [fix.pitch_deg for fix in log.fixes] == [0, -50, -50] and "cut short" in log.notices[0]
-
-
-@pytest.mark.parametrize("pitch", [0, 25])
-def test_an_exporters_gimbal_may_be_level_or_point_up(pitch, read):
-    log = read(export(edited(PHANTOMHELP, "-50", str(pitch))))
-    assert {fix[4:6] for fix in log.fixes} == {(205, pitch)} and not log.notices
 
 
 def test_a_plain_gimbal_that_mostly_points_up_is_read_if_it_also_looks_far_down(read):
@@ -434,21 +312,3 @@ def test_a_wide_log_of_40000_rows_is_quick(read):
     start_s = time.process_time()
     assert read(text).fixes[-1].time_s == 19_999.5
     assert time.process_time() - start_s < 10
-
-
-@pytest.mark.parametrize(
-    ("name", "yaw"), [("phantomhelp", -90), ("litchi", 90), ("txtlogtocsv", 90)]
-)
-def test_sample_exports(name, yaw, real):
-    fix = read_telemetry(real("../cases") / f"{name}.csv")[0]
-    assert fix[:6] == pytest.approx((0, 54, 7, 80, yaw, -90), abs=0.02)
-
-
-def test_real_exports(real):
-    airdata = read_recording(real("flight_logs") / "airdata.csv")
-    assert (len(airdata.fixes), airdata.fixes[-1].time_s, airdata.notices) == (4530, 1028.6, ())
-    assert airdata.fixes[0].clock.isoformat().startswith("2017-08-29T05:05:33")
-    assert airdata.fixes[-1][3:6] == pytest.approx((1.3, 274.1, -0.9))
-    fixes = read_telemetry(real("flight_logs") / "txtlogtocsv.csv")
-    assert (len(fixes), sum(fix.recording for fix in fixes)) == (1219, 188)
-    assert fixes[-1][3:6] == (0.6, 141.1, -90)

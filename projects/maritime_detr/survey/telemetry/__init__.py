@@ -83,8 +83,6 @@ def read_telemetry(
     if Path(path).suffix.lower() != ".tlog":
         return recording.fixes
     # Each of its messages states one thing, so the positions are completed from the others.
-    timeline, places = (
-        Timeline(recording.fixes),
-        (f for f in recording.fixes if f.latitude is not None),
-    )
+    timeline = Timeline(recording.fixes)
+    places = (fix for fix in recording.fixes if fix.latitude is not None)
     return [(filled(f, timeline.at(time_of(f))) or f)._replace(around=()) for f in places]

@@ -8,7 +8,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 from scipy.spatial.transform import Rotation
 
 from ...core.sender_clock import SenderClock
-from ..fix import STALE_S, Angles, Doubt, Fix, place
+from ..fix import STALE_S, Angles, Doubt, Fix, place, time_of
 from ..geometry import angles_of
 from .mavlink_camera import CameraView
 
@@ -39,6 +39,12 @@ _USUAL_ACCURACY_M, _SIGMAS = 3.0, 2.5
 _HARMLESS = 0b111 | dialect.GIMBAL_DEVICE_ERROR_FLAGS_NO_MANAGER
 _NO_FIX = "the aircraft's GPS has no fix"
 _FAILED = "the gimbal reports a failure"
+
+
+def _number(message: Any, field: str, by_component: dict[int, int]) -> int:
+    """Returns which gimbal or camera a message is of, by its own field or else by its sender."""
+    number = getattr(message, field, 0) or message.get_srcComponent()
+    return by_component.get(number, number if number <= _MOST_DEVICES else 1)
 
 
 class System:
@@ -75,7 +81,7 @@ class System:
         kinds = self.places, self.attitudes, self.gimbals
         views = (camera.records for camera in self.cameras.values())
         for records in [*views, *(each for kind in kinds for each in kind.values())]:
-            while len(records) > 1 and (records[0].time_s or 0) < before_s:
+            while len(records) > 1 and time_of(records[0]) < before_s:
                 records.popleft()
 
     def _record(self, time_s: float, **fields: Any) -> Fix:
@@ -114,8 +120,7 @@ class System:
             self.attitudes[message.get_srcComponent()].append(record)
 
     def _gimbal(self, kind: int, message: Any, time_s: float, angles: Angles, ahead: bool) -> None:
-        number = getattr(message, "gimbal_device_id", 0) or message.get_srcComponent()
-        number = _GIMBAL_NUMBERS.get(number, number if number <= _MOST_DEVICES else 1)
+        number = _number(message, "gimbal_device_id", _GIMBAL_NUMBERS)
         if math.isfinite(sum(angles)):
             yaw, pitch, roll = angles
             record = self._record(time_s, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
@@ -145,8 +150,7 @@ class System:
             self._gimbal(OLDEST_GIMBAL, message, time_s, (yaw, pitch, roll), True)
 
     def _camera(self, message: Any) -> CameraView:
-        number = message.camera_device_id or message.get_srcComponent()
-        return self.cameras[_CAMERA_NUMBERS.get(number, number if number <= _MOST_DEVICES else 1)]
+        return self.cameras[_number(message, "camera_device_id", _CAMERA_NUMBERS)]
 
     def _camera_fov_status(self, message: Any, time_s: float) -> None:
         if 0 < message.hfov < 180:
