@@ -16,6 +16,7 @@ from benchmarks.simulator import PLANE, SENSORS
 from maritime_detr import InputError
 from maritime_detr.media.recorder import recording_name
 from maritime_detr.survey import Flight, Setup
+from maritime_detr.survey.sortie import Sortie
 from tests.flights import find_orange, misses, north_at, scene, surveyed, table
 from tests.live import LiveSurvey, side_by_side
 
@@ -121,6 +122,12 @@ def test_the_recordings_can_be_surveyed_again(flights, tmp_path):
     flight = Flight(folder, next(folder.glob("*.tlog")), latency_s=LATENCY_S)
     miss, radius = misses(surveyed(flight, tmp_path, Setup(takeoff_m=0)), PEOPLE)
     assert len(miss) > 60 and (miss < radius).all() and np.median(miss) < 4
+
+
+@pytest.mark.parametrize(("latency_s", "told"), [(None, True), (0.3, False)])
+def test_an_assumed_latency_is_told(latency_s, told):
+    flight = Flight("rtsp://127.0.0.1", "udp://127.0.0.1:14550", latency_s=latency_s)
+    assert ("give --latency" in str(Sortie(flight, Setup()).remarks)) == told
 
 
 def test_a_recording_without_telemetry_is_placed_afterwards_by_a_logs_clock(tmp_path):

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.defaults import LATENCY_S
 from ..core.errors import InputError
 from ..core.events import Hint, Notice
 from ..media.frame import Frame, Source
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 _NOT_LIVE = (
     "the stream has no telemetry; give MAVLink with --telemetry udp://HOST:PORT, or place the "
     "contacts afterwards by surveying its recording with the flight's log"
+)
+_NO_LATENCY = (
+    f"the video's latency is taken as {LATENCY_S:g} s, and the errors allow for up to about 1 s; "
+    "with a slower link the positions are wrong, so measure it and give --latency"
 )
 _LATENCY_ERROR = 0.25  # as a share of it, beside the usual error of timing
 _FALLBACKS = {"pitch_deg": "--pitch", "yaw_deg": "--heading", "height_m": "--height"}
@@ -52,6 +57,8 @@ class Sortie:
             flight.sources, flight.reading, setup.mount, setup.errors.sync_s
         )
         self._telemetry, self.remarks = telemetry, [*flight.remarks, *telemetry.remarks]
+        if flight.mavlink and flight.reading.latency_s is None:
+            self.remarks.append(Notice(_NO_LATENCY, "latency"))
         self.probed = telemetry.probed
         self._live: LiveTelemetry | None = None
         if flight.reading.ids.gimbal and setup.mount == "airframe":
