@@ -12,6 +12,7 @@ setup(
     ],
     package_data={
         "maritime_detr.survey.outputs": ["templates/*"],
+        "maritime_detr.review": ["static/*"],
         "maritime_detr.weights": ["*.onnx", "*.pth"],
     },
     package_dir={"": "projects", "maritime_detr.configs": "configs"},

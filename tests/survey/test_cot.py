@@ -4,6 +4,7 @@ import re
 import socket
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 import takproto
@@ -17,6 +18,8 @@ from maritime_detr.survey import Setup
 from maritime_detr.survey.algorithm import Survey
 from maritime_detr.survey.look import Look, Moment
 from maritime_detr.survey.outputs import cot_sender
+from maritime_detr.survey.outputs.board import live_board
+from maritime_detr.survey.verdicts import Journal
 from tests.flights import SIZE_HW, boxes_at, film, fix_of, north_at, surveyed
 
 SETUP, LABEL = Setup(70, takeoff_m=0), '<b>"swimmer" & co'
@@ -44,6 +47,10 @@ def heard(atak):
         while data := atak.recv(2**16):
             events[etree.fromstring(data).get("uid")] = data
     return events
+
+
+def board(survey, folder=Path("nowhere")):
+    return live_board(survey, Journal(folder))
 
 
 def see(survey, sender, fix, name="swimmer"):
@@ -85,7 +92,7 @@ def test_the_markers_end_where_the_contacts_do_in_an_independent_reader(device, 
 def test_markers_are_kept_fresh_and_claim_no_more_than_is_known(device, monkeypatch):
     monkeypatch.setattr(cot_sender, "_REFRESH_S", 0.2)
     survey = Survey()
-    sender = cot_sender.CotSender(Endpoint("udp", *device.getsockname()), survey, "x")
+    sender = cot_sender.CotSender(Endpoint("udp", *device.getsockname()), board(survey), "x")
     see(survey, sender, None)
     see(survey, sender, fix_of(0, 0, 40, 0, -90)._replace(problem="it's lost"), LABEL)
     events = [etree.fromstring(device.recv(2**16)) for _ in range(3)]
@@ -100,7 +107,7 @@ def test_markers_are_kept_fresh_and_claim_no_more_than_is_known(device, monkeypa
 def test_a_server_that_is_down_or_restarts_gets_every_contact(monkeypatch):
     monkeypatch.setattr(cot_sender, "_RETRY_S", 0.1)
     survey, where = Survey(), Endpoint("tcp", "127.0.0.1", free_port())
-    sender, told = cot_sender.CotSender(where, survey, "x"), []
+    sender, told = cot_sender.CotSender(where, board(survey), "x"), []
     for count in 1, 2:
         time.sleep(0.8)
         told += see(survey, sender, fix_of(500 * count, 0, 40, 0, -90))

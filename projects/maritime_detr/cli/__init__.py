@@ -20,6 +20,8 @@ _COMMANDS = {
     "predict": "detect objects in images, videos and streams",
     "export": "write a checkpoint as an ONNX file that runs without torch",
     "survey": "turn a flight into contacts on a map",
+    "review": "judge a survey's contacts in the browser",
+    "label": "turn a reviewed survey into a data set",
     "calibrate": "set a model's threshold and sparse search on labelled frames",
     "card": "print what a model finds, how well, and what it was trained on",
     "explain": "draw Grad-CAM heat maps",

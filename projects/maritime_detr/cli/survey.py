@@ -8,6 +8,7 @@ import argparse
 import math
 import warnings
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.defaults import LATENCY_S
 from ..core.errors import InputError
 from ..core.memory import reuse_freed_memory
-from .shared import options, running
+from .shared import options, running, serving
 
 if TYPE_CHECKING:
     from ..survey.run import Result
@@ -37,13 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--search-area", type=Path, metavar="FILE", help="a polygon in GeoJSON, KML, KMZ or GPX"
     )
-    parser.add_argument(
-        "--cot",
-        action="append",
-        default=[],
-        metavar="ADDRESS",
-        help="send contacts to ATAK at udp://HOST:PORT or tcp://HOST:PORT; it can be repeated",
-    )
+    serving.add_cot(parser)
+    parser.add_argument("--serve", action="store_true", help="show the review page meanwhile")
+    serving.add_page(parser)
     running.add_footage(parser)
     running.add_detector(parser)
     add = parser.add_argument_group("telemetry").add_argument
@@ -110,7 +107,17 @@ def _summary(result: "Result") -> str:
     return text + (", but part of the flight was NOT SEARCHED." if result.losses else ".")
 
 
+def _conclude(result: "Result", out: Path) -> None:
+    report = out / "report.html"
+    if (chance := result.search.get("mean_probability")) is not None:
+        where = "search area" if result.search["search_area_m2"] else "water searched"
+        print(f"The mean chance of detection over the {where} is {math.floor(100 * chance)}%.")
+    print(_summary(result) + f" The report is {report}" * (report.exists() and not result.failure))
+
+
 def run(args: argparse.Namespace) -> None:
+    if not args.serve and {args.host, args.port, args.tiles, args.no_browser} != {None}:
+        raise InputError("--host, --port, --tiles and --no-browser need --serve")
     from ..survey import Errors, Flight, Setup
     from ..survey.run import hand_over, run_survey
 
@@ -127,14 +134,20 @@ def run(args: argparse.Namespace) -> None:
     router = running.open_router([args.model], partial(running.open_detector, args), args.imagery)
     reuse_freed_memory()
     warnings.filterwarnings("ignore", "saturated")  # the survey notes it
-    result = run_survey(
-        router, flight, args.out, setup, args.max_frames, None, args.resume, args.people, area, cot
-    )
-    report = args.out / "report.html"
-    if (chance := result.search.get("mean_probability")) is not None:
-        where = "search area" if result.search["search_area_m2"] else "water searched"
-        print(f"The mean chance of detection over the {where} is {math.floor(100 * chance)}%.")
-    print(_summary(result) + f" The report is {report}" * (report.exists() and not result.failure))
+    with ExitStack() as stack:
+        watchers = []
+        if args.serve:
+            from ..review.archive import Archive
+            from ..review.watch import Watch
+
+            watchers.append(watch := Watch(flight.live))
+            archive = Archive(args.out, newest=watch.found)
+            stack.enter_context(serving.page(args, archive, watch))
+        rest = args.resume, args.people, area, cot, watchers
+        result = run_survey(router, flight, args.out, setup, args.max_frames, None, *rest)
+        _conclude(result, args.out)
+        if args.serve and not watch.interrupted:  # someone may be in the middle of the queue
+            serving.stay(archive, cot)
     if result.failure:
         raise result.failure
     running.finish(result.losses, result.interrupted)

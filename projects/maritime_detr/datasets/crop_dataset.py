@@ -69,8 +69,9 @@ class CropDataset(DroneDataset):
     Attributes:
         rule: The working scale.
         held_out_records: The frames that are never trained on.
-        false_alarms: (frames, 8, 4) their corners at the working scale, or NaN. The loader's
+        false_alarms: (frames, N, 4) their corners at the working scale, or NaN. The loader's
             workers share this memory.
+        is_partial: Whether each frame was looked at only around its boxes and false alarms.
     """
 
     def __init__(
@@ -118,9 +119,10 @@ class CropDataset(DroneDataset):
             frames = np.sqrt(np.repeat([np.prod(record.size_hw) for record in records], counts))
             labels = np.concatenate([record.labels[~record.crowd] for record in records])
             self.rule = ScaleRule.fit(frames, np.concatenate(sides), labels, self.small_px)
-        training, self.held_out_records = hold_out(records, self.held_out)
-        kept = set(map(id, training))
-        return [info for info in infos if id(info["record"]) in kept]
+        whole = [record for record in records if not record.partial]
+        training, self.held_out_records = hold_out(whole, self.held_out)
+        unused = set(map(id, whole)) - set(map(id, training))
+        return [info for info in infos if id(info["record"]) not in unused]
 
     def full_init(self) -> None:
         if self._fully_initialized:
@@ -131,7 +133,12 @@ class CropDataset(DroneDataset):
         self._is_negative = np.array([record.negative for record in records], bool)
         self._has_objects = np.array([not record.is_empty for record in records], bool)
         self._is_thermal = np.zeros(len(records), bool)
-        self.false_alarms = torch.full((len(records), _MOST_ALARMS, 4), np.nan).share_memory_()
+        most = max(_MOST_ALARMS, *(len(record.alarms) for record in records))
+        self.false_alarms = torch.full((len(records), most, 4), np.nan).share_memory_()
+        self.is_partial = np.array([record.partial for record in records], bool)
+        for table, record in zip(self.false_alarms, records, strict=True):
+            xyxy = xywh_to_xyxy(np.reshape(record.alarms, (-1, 4)))
+            table[: len(xyxy)] = torch.from_numpy(xyxy * self.rule(record.size_hw))
         if self._stage_shares:
             classes = self.metainfo["classes"]
             self._stage = Stage(self.cropper.size, classes, self, self._stage_shares)
@@ -176,7 +183,7 @@ class CropDataset(DroneDataset):
         frames = (
             ~np.isnan(alarms[:, 0, 0]),
             self._is_negative,
-            ~self._is_negative,
+            ~(self._is_negative | self.is_partial),
             self._has_objects,
         )
         drawn = int(np.searchsorted(self._share_ends, np.random.random(), "right"))

@@ -3,7 +3,7 @@
 They show that the code learns. They say nothing about accuracy on real water.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,8 @@ def _noise(
     return cv2.resize(cells, size_hw[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _sea(rng: np.random.Generator, size_hw: tuple[int, int]) -> np.ndarray:
+def draw_sea(rng: np.random.Generator, size_hw: tuple[int, int]) -> np.ndarray:
+    """Returns BGR water with waves and glint, as floats."""
     noise = partial(_noise, rng, size_hw)
     y, x = np.indices(size_hw, np.float32)
     heading, wavelength = rng.normal(np.pi / 2, 0.5), rng.uniform(14, 40)
@@ -76,7 +77,7 @@ def make_scene(
     rng: np.random.Generator, size_hw: tuple[int, int]
 ) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
     """A BGR scene, and each object's label and [x, y, w, h]. Some scenes are empty."""
-    image, occupied, objects = _sea(rng, size_hw), np.zeros(size_hw, bool), []
+    image, occupied, objects = draw_sea(rng, size_hw), np.zeros(size_hw, bool), []
     for label in [1] * rng.integers(0, 3) + [0] * rng.integers(0, 6):
         sprite = _sprite(rng, label)
         height, width = sprite.shape[:2]
@@ -95,25 +96,27 @@ def write_scenes(
     """Writes a COCO data set with `counts` scenes in each split; no scene is in two."""
     rng = np.random.default_rng(0)
     for split, count in counts.items():
-        folder = root / "images" / split
-        folder.mkdir(parents=True, exist_ok=True)
-        images: list[dict[str, Any]] = []
-        boxes: list[dict[str, Any]] = []
-        for index in range(count):
-            scene, objects = make_scene(rng, size_hw)
-            name = f"synthetic_{index:04d}.jpg"
-            cv2.imencode(".jpg", scene)[1].tofile(folder / name)
-            images.append(
-                {"id": index, "file_name": name, "height": size_hw[0], "width": size_hw[1]}
-            )
-            boxes += [{"image_id": index, "category_id": c + 1, "bbox": b} for c, b in objects]
-        labels = {
-            "info": {"description": "synthetic sea scenes"},
-            "categories": [{"id": i + 1, "name": name} for i, name in enumerate(CLASSES)],
-            "images": images,
-            "annotations": [
-                {"id": i + 1, **box, "area": box["bbox"][2] * box["bbox"][3], "iscrowd": 0}
-                for i, box in enumerate(boxes)
-            ],
-        }
-        write_json(root / "annotations" / f"instances_{split}.json", labels)
+        write_split(root, split, CLASSES, (make_scene(rng, size_hw) for _ in range(count)))
+
+
+def write_split(root: Path, split: str, classes: Sequence[str], scenes: Iterable[Any]) -> None:
+    """Writes scenes, as `make_scene` gives them, as one split of a COCO data set."""
+    folder = root / "images" / split
+    folder.mkdir(parents=True, exist_ok=True)
+    images: list[dict[str, Any]] = []
+    boxes: list[dict[str, Any]] = []
+    for index, (scene, objects) in enumerate(scenes):
+        name, (height, width, _) = f"synthetic_{index:04d}.jpg", scene.shape
+        cv2.imencode(".jpg", scene)[1].tofile(folder / name)
+        images.append({"id": index, "file_name": name, "height": height, "width": width})
+        boxes += [{"image_id": index, "category_id": c + 1, "bbox": b} for c, b in objects]
+    labels = {
+        "info": {"description": "synthetic sea scenes"},
+        "categories": [{"id": i + 1, "name": name} for i, name in enumerate(classes)],
+        "images": images,
+        "annotations": [
+            {"id": i + 1, **box, "area": box["bbox"][2] * box["bbox"][3], "iscrowd": 0}
+            for i, box in enumerate(boxes)
+        ],
+    }
+    write_json(root / "annotations" / f"instances_{split}.json", labels)

@@ -56,7 +56,9 @@ def _image(image: dict[str, Any], finder: Finder, folders: list[Path]) -> tuple[
     height, width = (int(float(image.get(side) or 0)) for side in ("height", "width"))
     # Label Studio leaves out the size of an image that has no boxes.
     size_hw = (height, width) if height and width else read_size(file)
-    return name, Entry(image_id(image["id"]), file, size_hw, [], **describe_flight(image))
+    entry = Entry(image_id(image["id"]), file, size_hw, [], **describe_flight(image))
+    alarms = tuple(box_of({"bbox": box}) for box in image.get("false_alarms", ()))
+    return name, entry._replace(partial=bool(image.get("partly_labelled")), alarms=alarms)
 
 
 def _names(path: Path, categories: list[tuple[int, str, str]], used: set[int]) -> dict[int, str]:

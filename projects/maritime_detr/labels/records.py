@@ -17,6 +17,9 @@ IGNORED = -1
 NO_CATEGORY = -1
 """The category id of a class that a data set does not have."""
 
+Row = Sequence[float]
+"""One box as x, y, w, h, label, crowd and area."""
+
 SAME_CLASSES = "every split must list the same classes"
 
 
@@ -46,6 +49,9 @@ class ImageRecord:
         areas: (N,) the areas that sort objects into COCO's small, medium and large.
         video: The recording that the frame was cut from, where the data set says.
         pitch_deg: The camera's angle below the horizon.
+        partial: Only the water around its boxes and `alarms` was looked at. The rest is regions to
+            ignore, so it is no sample of whole frames.
+        alarms: Left, top, width and height of what a detector mistook for an object.
         source: The folder name of its data set, where `read_sources` read it.
         negative: Whether it is of a folder of pictures with nothing to find, and of no data set.
     """
@@ -60,6 +66,8 @@ class ImageRecord:
     video: str | None = None
     altitude_m: float | None = None
     pitch_deg: float | None = None
+    partial: bool = False
+    alarms: tuple[Row, ...] = ()
     source: str = ""
     negative: bool = False
 
@@ -126,9 +134,6 @@ Reader = Callable[[], LabelSet]
 Splits = dict[str, Reader]
 """What a layout finds under a root: a reader for each of "train", "val" and "test" that exists."""
 
-Row = Sequence[float]
-"""One box as x, y, w, h, label, crowd and area."""
-
 
 class Entry(NamedTuple):
     """An `ImageRecord` whose boxes are still rows."""
@@ -140,6 +145,8 @@ class Entry(NamedTuple):
     video: str | None = None
     altitude_m: float | None = None
     pitch_deg: float | None = None
+    partial: bool = False
+    alarms: tuple[Row, ...] = ()
 
 
 def make_records(entries: Sequence[Entry], faults: list[Fault]) -> list[ImageRecord]:

@@ -41,6 +41,13 @@ class Source(NamedTuple):
         return without_secrets(name) if self.kind == "stream" and "://" in name else name
 
 
+class Stamp(NamedTuple):
+    """Where a frame can be found again: its timestamp in its video, or in a stream's recording."""
+
+    seconds: float
+    recording: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """An upright BGR picture. A photo is frame 0 and has no time.
@@ -72,6 +79,7 @@ class Frame:
     imagery: tuple[Imagery, ...] = ()
     arrival_s: float = 0.0
     late_s: float = 0.0
+    stamp: Stamp | None = None
 
     @cached_property
     def thumbnail(self) -> np.ndarray:

@@ -138,6 +138,7 @@ class LiveStream:
             pixel_aspect=pixel_aspect(coded.connection.aspect, coded.connection.decoder, picture),
             arrival_s=coded.arrival_s,
             late_s=coded.late_s,
+            stamp=coded.recorded,
         )
 
     def _take(self) -> _Item | None:

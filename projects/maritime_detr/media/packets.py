@@ -33,6 +33,7 @@ class Packet:
         time_s: When it is shown, since the start of the video.
         broken: It is damaged, or something just before it is missing.
         spliced: The clock broke off at or before it.
+        stamp_s: Its own timestamp, if the file can be searched for that.
     """
 
     data: av.Packet
@@ -40,6 +41,7 @@ class Packet:
     time_s: float
     broken: bool
     spliced: bool
+    stamp_s: float | None
 
 
 def _start_s(stream: av.VideoStream) -> float:
@@ -126,7 +128,9 @@ class Packets:
             broken = data.is_corrupt or (
                 (skipped or restarts or not serial) and not data.is_keyframe
             )
-            recent.append(Packet(data, serial, time_s, broken, self._spliced))
+            stamped = self.timed and not self._spliced and data.pts is not None
+            stamp_s = float((data.pts or 0) * data.time_base) if stamped else None
+            recent.append(Packet(data, serial, time_s, broken, self._spliced, stamp_s))
             shown_s = float((data.duration or 0) * data.time_base) if self.timed else 0
             self.end_s = max(self.end_s, time_s + (shown_s or self._step_s))
             if len(recent) > _LOOKAHEAD:

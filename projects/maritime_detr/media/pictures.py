@@ -32,6 +32,7 @@ class Picture(NamedTuple):
     damaged: bool
     after_missing: bool
     spliced: bool
+    stamp_s: float | None
 
 
 class Damage:
@@ -125,7 +126,7 @@ class Pictures:
         )
         if self._bitstream.picture_is_damaged(data, packet.serial):
             self._damage.broken.add(packet.serial)
-        return Picture(data, time_s, key, False, bool(missing), packet.spliced)
+        return Picture(data, time_s, key, False, bool(missing), packet.spliced, packet.stamp_s)
 
     def _judge(self, serial: int, picture: Picture) -> Picture:
         """Marks a picture as damaged if it follows damage that no key frame has replaced."""

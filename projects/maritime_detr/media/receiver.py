@@ -16,7 +16,7 @@ import av
 
 from ..core.events import Notice
 from ..core.sender_clock import SenderClock
-from .frame import DEFAULT_RATE
+from .frame import DEFAULT_RATE, Stamp
 from .links import Link
 from .recorder import Recorder
 from .video import stated_rate
@@ -49,6 +49,7 @@ class Coded(NamedTuple):
     stamp_s: float | None
     arrival_s: float
     connection: Connection
+    recorded: Stamp | None = None
     skipped: int = 0
 
     @property
@@ -202,4 +203,6 @@ class Receiver(threading.Thread):
                     clock.add(stamp_s, now)
                 if recorder and (notice := recorder.write(packet)):
                     self.backlog.put(notice)
-                self.backlog.put(Coded(packet, stamp_s, now, connection))
+                self.backlog.put(
+                    Coded(packet, stamp_s, now, connection, recorder and recorder.stamp)
+                )

@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 
 from ..core.events import Notice
+from .frame import Stamp
 
 _NAME = re.compile(r"live_(\d{8}T\d{6}\.\d{3}Z)\.(ts|mkv)")
 _IN_TRANSPORT = {"h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"}
@@ -32,17 +33,22 @@ def recorded_at(path: str | os.PathLike[str]) -> datetime | None:
 
 
 class Recorder:
-    """Writes one connection's video. Its files play up to their last frames even after a kill."""
+    """Writes one connection's video. Its files play up to their last frames even after a kill.
+
+    Attributes:
+        stamp: Where the last packet is, if it was written.
+    """
 
     def __init__(self, folder: Path, stream: av.VideoStream) -> None:
         self._folder, self._stream = folder, stream
         self._file: av.container.OutputContainer | None = None
         self._first = self._last = 0  # the file's timestamps
         self._failed: datetime | None = None
+        self.stamp: Stamp | None = None
 
     def write(self, packet: av.Packet) -> Notice | None:
         """Adds a packet. If that fails it says so, and begins another file a little later."""
-        now = datetime.now(UTC)
+        now, self.stamp = datetime.now(UTC), None
         if self._stream.codec_context.name == "rawvideo":
             told, self._failed = self._failed, now
             return None if told else Notice("the video is uncompressed, and too large to record")
@@ -77,7 +83,9 @@ class Recorder:
         copy.stream, copy.time_base = self._file.streams[0], Fraction(1, _TICKS)
         copy.dts, copy.pts = self._last - self._first, max(pts or 0, self._last) - self._first
         copy.is_keyframe = packet.is_keyframe
+        stamp = Stamp(round(copy.pts / _TICKS, 4), Path(self._file.name).name)
         self._file.mux(copy)
+        self.stamp = stamp
 
     def _open(self, now: datetime) -> None:
         suffix = ".ts" if self._stream.codec_context.name in _IN_TRANSPORT else ".mkv"

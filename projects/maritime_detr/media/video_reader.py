@@ -8,7 +8,7 @@ from contextlib import suppress
 import av
 
 from ..core.events import Loss, Notice, minutes_and_seconds
-from .frame import Event, Finished, Frame, Source
+from .frame import Event, Finished, Frame, Source, Stamp
 from .packets import Packets
 from .pictures import Picture, Pictures
 from .video import frame_rate, open_file, pixel_aspect, stated_rate, upright_bgr, video_tracks
@@ -114,6 +114,7 @@ def _read_track(
                 rate,
                 damaged=picture.damaged,
                 spliced=spliced,
+                stamp=None if picture.stamp_s is None else Stamp(round(picture.stamp_s, 4)),
                 pixel_aspect=pixel_aspect(
                     stream.sample_aspect_ratio, stream.codec_context, picture.data
                 ),

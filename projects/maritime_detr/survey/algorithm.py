@@ -20,7 +20,7 @@ from .contacts import Contact, Sighting
 from .coverage.views import Views
 from .fix import Doubt
 from .look import Derived, Look
-from .position import HIGHEST_TAKEOFF_M, Position, fallback, project
+from .position import HIGHEST_TAKEOFF_M, Position, positions_of, project
 from .registration import centres
 from .setup import Errors
 from .size import Size, sizes_of
@@ -103,9 +103,8 @@ class Survey:
         rows = zip(found.names, found.scores.tolist(), pixels.tolist(), places, strict=True)
         for row, (values, (number, follows)) in enumerate(zip(rows, step.identities, strict=True)):
             move, colour = (None if a is None else a[row].copy() for a in (moves, look.colours))
-            new = Sighting(
-                index, look.moment, *values, camera, move, colour, bool(cut[row]), sizes[row].metres
-            )
+            shape = bool(cut[row]), sizes[row].metres, found.xyxy[row].tolist()
+            new = Sighting(index, look.moment, *values, camera, move, colour, *shape)
             if old := self.contacts.get(number):
                 best = max(old.confidence, new.score)
                 contact = old._replace(latest=new, confidence=best, sightings=old.sightings + 1)
@@ -126,9 +125,8 @@ class Survey:
 
     def place(self, look: Look, index: int) -> list[Position]:
         """Returns a frame's positions, with all that is known against its telemetry so far."""
-        if not (len(look.found) and (camera := look.camera)):
-            return [fallback(look.fix, why_unplaced(look.fix))] * len(look.found)
-        return project(camera, centres(look.found.xyxy), self.errors, self.doubt(index)).positions()
+        pixels = centres(look.found.xyxy)
+        return positions_of(look.fix, look.camera, pixels, self.errors, self.doubt(index))
 
     def _notices(self, look: Look, people: Collection[str]) -> Iterator[Notice]:
         if not people:
@@ -155,6 +153,11 @@ class Survey:
     def doubt(self, index: int) -> Doubt:
         """Returns what the pictures have shown against a frame's telemetry."""
         return Doubt(*self._doubts[index].tolist()) if 0 <= index < len(self._doubts) else Doubt()
+
+    def doubts(self) -> list[list[float]]:
+        """Returns the values of each frame's doubt. The last hold for any further frames."""
+        known = self._doubts[: self.frames].tolist()
+        return known + [[*Doubt()]] * (len(known) < self.frames)
 
     def _widen(self, episodes: list[Episode], index: int) -> None:
         """Raises the doubts of some frames, and places again the contacts that those show."""

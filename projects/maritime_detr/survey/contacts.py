@@ -1,6 +1,7 @@
 """A contact: the sightings that are surely of one object."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ class Sighting(NamedTuple):
     colour: np.ndarray | None = None
     cut: bool = False
     size_m: float | None = None
+    box: Sequence[float] = ()
 
     def shows_better(self, older: "Sighting") -> bool:
         """Whether it should replace an older one as a contact's picture, position and time."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.detections import Detections
 from ..core.events import Notice, minutes_and_seconds
+from ..media.frame import Stamp
 from .camera import Camera, camera_of
 from .coverage.recall import Curve
 from .fix import STALE_S, Fix
@@ -88,6 +89,7 @@ class Look(NamedTuple):
     people: tuple[str, ...] | None = None
     models: dict[str, float | None] | None = None
     recall: Curve | None = None
+    stamp: Stamp | None = None
 
     @property
     def camera(self) -> Camera | None:

@@ -1,5 +1,6 @@
 """Takes from a frame's pixels what the survey needs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -17,10 +18,14 @@ _CROP_PX, _LEAST_CROP_PX = 128, 48
 _SAMPLES = np.linspace(0.3, 0.7, 5)  # of a box's width and height, where its colour is taken
 
 
+def crop_side(xyxy: Sequence[float] | np.ndarray) -> int:
+    """Returns how many of a frame's pixels the picture of a box spans."""
+    return max(_LEAST_CROP_PX, round(2.5 * max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1])))
+
+
 def crop(image: np.ndarray, xyxy: np.ndarray) -> bytes:
     """Returns an object in its surroundings, as a small JPEG."""
-    side = max(_LEAST_CROP_PX, round(2.5 * (xyxy[2:] - xyxy[:2]).max()))
-    zoom, (x, y) = _CROP_PX / side, (xyxy[:2] + xyxy[2:]) / 2
+    zoom, (x, y) = _CROP_PX / crop_side(xyxy), (xyxy[:2] + xyxy[2:]) / 2
     matrix = np.array([[zoom, 0, _CROP_PX / 2 - zoom * x], [0, zoom, _CROP_PX / 2 - zoom * y]])
     patch = cv2.warpAffine(image, matrix, (_CROP_PX, _CROP_PX), flags=cv2.INTER_CUBIC)
     return cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
@@ -56,4 +61,5 @@ class Observer:
             _colours(image, xyxy),
             None if shift is None else complex(np.round(shift, 2)),
             mismatch,
+            stamp=frame.stamp,
         )

@@ -134,6 +134,15 @@ def project(camera: Camera, pixels: np.ndarray, errors: Errors, doubt: Doubt) ->
     return Projection(camera, camera.to_water(pixels), radii, moves[:_SOURCES].T.astype(complex))
 
 
+def positions_of(
+    fix: Fix | None, camera: Camera | None, pixels: np.ndarray, errors: Errors, doubt: Doubt
+) -> list[Position]:
+    """Returns where each pixel is or, if the fix gives no camera, what is known instead."""
+    if not (len(pixels) and camera):
+        return [fallback(fix, why_unplaced(fix))] * len(pixels)
+    return project(camera, pixels, errors, doubt).positions()
+
+
 def error_between(first: np.ndarray, second: np.ndarray, apart_s: np.ndarray | float) -> np.ndarray:
     """Returns the standard deviation, each way, of the offset between two sightings' positions.
 

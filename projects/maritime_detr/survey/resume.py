@@ -65,6 +65,9 @@ def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] 
         raise InputError(f"{out / RECORD} is missing, so it cannot resume; choose another --out")
     about["id"] = then.get("id", about["id"])
     about["search_area"] = about["search_area"] or then.get("search_area")
+    about["paths"] |= {
+        old: about["paths"][new] for old, new in names.items() if new in about["paths"]
+    }
     about["sources"] |= then["sources"]  # the record goes on using the earlier names
     return names if (out / RECORD).exists() else None
 

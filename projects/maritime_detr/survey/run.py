@@ -1,6 +1,7 @@
 """Takes a flight through the frame loop, into a survey and its folder."""
 
 import hashlib
+import os
 import uuid
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
@@ -14,7 +15,7 @@ from ..core.detections import Detections
 from ..core.errors import InputError, some_of
 from ..core.events import Loss, Notice
 from ..core.files import fingerprint, sole_use
-from ..core.sockets import Endpoint, endpoint_of
+from ..core.sockets import Endpoint
 from ..inference.console import Progress, StreamSummaries, Warnings, count_frames, say
 from ..inference.loop import Outcome, Searched, Sink, run
 from ..inference.routing import Router, Spare
@@ -26,7 +27,8 @@ from .contacts import Contact
 from .flight import Flight, Name
 from .freeze import FROZEN, Freeze
 from .observer import Observer, crop
-from .outputs.cot_sender import CotSender
+from .outputs.board import live_board
+from .outputs.cot_sender import CotSender, cot_endpoints
 from .outputs.folder import Cut, Folder
 from .outputs.record import Done
 from .outputs.rows import describe
@@ -34,6 +36,7 @@ from .resume import Bookmark, continues
 from .searcher import Searcher
 from .setup import Setup
 from .sortie import Sortie
+from .verdicts import Journal
 
 _MOST_DETECTIONS = 5000  # of one frame; pairing them takes their number squared
 
@@ -135,6 +138,7 @@ def _about(router: Router, flight: Flight, sortie: Sortie, people: Any) -> dict[
         },
         "link": flight.link if flight.live else None,
         "sources": {str(s): "" if flight.live else fingerprint(s.origin) for s in sortie.sources},
+        "paths": {str(s): os.path.abspath(s.origin) for s in sortie.sources if not flight.live},
     }
 
 
@@ -155,8 +159,7 @@ def _limited(
 
 def hand_over(area: Name | None, cot: Collection[str]) -> tuple[SearchArea | None, list[Endpoint]]:
     """Reads the search area and ATAK's addresses, so that mistakes are refused at once."""
-    addresses = [endpoint_of(each, ["udp", "tcp"], "--cot") for each in dict.fromkeys(cot)]
-    return None if area is None else read_area(area), addresses
+    return None if area is None else read_area(area), cot_endpoints(cot)
 
 
 def run_survey(
@@ -170,6 +173,7 @@ def run_survey(
     people: Collection[str] | None = None,
     area: SearchArea | None = None,
     cot: Sequence[Endpoint] = (),
+    watchers: Sequence[Sink] = (),
 ) -> Result:
     """Does what `survey` does, and returns how it ended."""
     sortie, out = Sortie(flight, setup), Path(out)
@@ -197,8 +201,10 @@ def run_survey(
             budget -= expected[source]
         console = summaries, _Announcer(notify or say), Warnings(notify), Progress(expected)
         with sortie.listening(out):
-            senders = (CotSender(where, state, about["id"]) for where in cot)
-            sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console]
+            senders = (
+                CotSender(where, live_board(state, Journal(out)), about["id"]) for where in cot
+            )
+            sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console, *watchers]
             outcome = run(frames(), search, sinks)
     if not state.frames and flight.live and not folder.losses:
         raise InputError(f"nothing was searched, as no picture came from {flight.name}")

@@ -79,10 +79,11 @@ class MiningHook(Hook):
     def before_train_epoch(self, runner: Runner) -> None:
         table = self._dataset.false_alarms
         search = self._detector.eval().search
-        for _ in range(len(table)):
+        whole = np.flatnonzero(~self._dataset.is_partial)
+        for _ in whole:
             if self._pixels_owed <= 0:
                 break
-            self._queue = self._queue or np.random.permutation(len(table)).tolist()
+            self._queue = self._queue or np.random.permutation(whole).tolist()
             frame = self._dataset.load_frame(index := self._queue.pop())
             self._pixels_owed -= frame.image[..., 0].size
             spots = false_alarms(search, frame)[: table.shape[1]]

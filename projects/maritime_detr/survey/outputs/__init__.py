@@ -3,4 +3,4 @@
 FORMAT_VERSION = 2
 ABOUT, RECORD, SIGHTINGS = "survey.json", "frames.jsonl", "sightings.csv"
 VIEWS = ("contacts.geojson", "contacts.csv", "contacts.gpx", "contacts.kml", "report.html")
-COVERAGE = "coverage.geojson"
+COVERAGE, FINDINGS = "coverage.geojson", "findings.json"

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 
 from lxml import etree
 
-from ..contacts import Contact
-from .rows import contact_rows
+from .board import Row, is_waypoint
 from .templating import TEMPLATES
 
 STALE = timedelta(minutes=30)
@@ -19,18 +18,20 @@ def _zulu(utc: datetime) -> str:
     return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def event_of(contact: Contact, survey_id: str, now: datetime) -> bytes:
-    """Returns the event of a contact that has coordinates, as an unknown thing on the surface."""
-    (row,) = contact_rows([contact], {})
+def event_of(row: Row, survey_id: str, now: datetime) -> bytes:
+    """Returns the event of a contact that has coordinates, as an unknown thing on the surface.
+
+    That of a false alarm is stale at once, which takes its marker off the map.
+    """
     event = etree.Element(
         "event",
         version="2.0",
-        uid=f"maritime-detr.{survey_id}.{contact.id}",
+        uid=f"maritime-detr.{survey_id}.{row['id']}",
         type="a-u-S",
         how="m-i",
         time=_zulu(now),
         start=_zulu(now),
-        stale=_zulu(now + STALE),
+        stale=_zulu(now + STALE * is_waypoint(row)),
     )
     place = {"lat": f"{row['latitude']:.7f}", "lon": f"{row['longitude']:.7f}"}
     etree.SubElement(
@@ -38,7 +39,9 @@ def event_of(contact: Contact, survey_id: str, now: datetime) -> bytes:
     )
     detail = etree.SubElement(event, "detail")
     etree.SubElement(detail, "contact", callsign=row["name"])
-    row["possibly_same_as"] = [contact.follows] if contact.follows else []
     summary = html.unescape(TEMPLATES.get_template("summary.txt").render(row=row))
-    etree.SubElement(detail, "remarks").text = f"{summary} Nobody has checked it."
+    said = " Nobody has checked it." * (not row["verdict"]) + f" Note: {row['note']}" * bool(
+        row["note"]
+    )
+    etree.SubElement(detail, "remarks").text = summary + said
     return etree.tostring(event, encoding="UTF-8", xml_declaration=True, standalone=True)

@@ -4,33 +4,44 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 
 from ...core.events import Notice
-from ...core.sockets import Endpoint
+from ...core.sockets import Endpoint, endpoint_of
 from ...inference.loop import Outcome, Sink
-from ..algorithm import Survey, Surveyed
+from ..algorithm import Surveyed
 from ..look import Derived
+from .board import Board, Row, rank
 from .cot import event_of
 
 _UPDATE_S, _REFRESH_S = 1.0, 10.0  # between a contact's events: at least, and at most
 _MOST_REFRESHES_S, _PAUSE_S = 20, 0.002  # so that a radio link is not flooded
 _WAKE_S, _TIMEOUT_S, _RETRY_S = 0.25, 2.0, 1.0
 _LAST_WORDS_S = 15.0
+_SHOWN = ("latitude", "longitude", "error_m", "name", "kind", "note")
+
+
+def cot_endpoints(addresses: Iterable[str]) -> list[Endpoint]:
+    """Reads ATAK's addresses, each once."""
+    return [endpoint_of(each, ["udp", "tcp"], "--cot") for each in dict.fromkeys(addresses)]
 
 
 class CotSender(Sink):
-    """Sends new contacts at once, people first; then those that changed; then the rest in turn."""
+    """Sends new contacts at once, people first; then those that changed; then the rest in turn.
 
-    def __init__(self, where: Endpoint, survey: Survey, survey_id: str) -> None:
-        self._where, self._survey, self._id = where, survey, survey_id
+    Args:
+        board: Gives the contacts as they stand.
+    """
+
+    def __init__(self, where: Endpoint, board: Callable[[], Board], survey_id: str) -> None:
+        self._where, self._read, self._id, self._board = where, board, survey_id, board()
         self._socket: socket.socket | None = None
         self._address: object = None
-        self._sent: dict[int, tuple[float, object]] = {}  # when and what, the oldest first
-        self._due = dict.fromkeys(survey.contacts)  # those that may differ from what was sent
+        self._sent: dict[int, tuple[float, Row]] = {}  # when and what, the oldest first
+        self._due = dict.fromkeys(self._board.entries)  # those that may differ from what was sent
         self._news: list[Notice] = []
         self._down = False
         self._wake, self._closing = threading.Event(), threading.Event()
@@ -44,25 +55,35 @@ class CotSender(Sink):
                 self._wake.set()
         elif isinstance(event, Outcome):
             self.close()
-            if unsent := sum(map(self._is_unsent, self._survey.contacts)):
+            if unsent := sum(map(self._is_unsent, self._board.entries)):
                 yield Derived(f"contacts that did not reach {self._where}: {unsent}", "unsent")
         while self._news:
             yield self._news.pop(0)
 
     def close(self) -> None:
         if not self._closing.is_set():
-            self._due.update(dict.fromkeys(self._survey.contacts))
+            self._due.update(dict.fromkeys(self._board.entries))
             self._closing.set()
             self._wake.set()
             self._thread.join(_LAST_WORDS_S)
 
-    def _state(self, number: int) -> object:
-        contact = self._survey.contacts[number]
-        return contact.position, contact.label, contact.set_apart
+    def _row(self, number: int) -> Row:
+        """Returns a contact's row. One whose adding was undone is withdrawn as a false alarm is."""
+        if number in self._board.entries:
+            return self._board.row(number)
+        return self._sent[number][1] | {"kind": "dismissed"}
 
     def _is_unsent(self, number: int) -> bool:
-        placed = self._survey.contacts[number].position.latitude is not None
-        return placed and self._sent.get(number, (0, None))[1] != self._state(number)
+        if number not in self._board.entries and number not in self._sent:
+            return False
+        row, (_, sent) = self._row(number), self._sent.get(number, (0, {}))
+        return row["latitude"] is not None and any(row[key] != sent.get(key) for key in _SHOWN)
+
+    def _look_again(self) -> None:
+        """Any contact may have changed if there is a new verdict, or a new set of contacts."""
+        old, self._board = self._board, self._read()
+        if self._board.decisions is not old.decisions or self._board.found is not old.found:
+            self._due.update(dict.fromkeys([*self._board.entries, *self._sent]))
 
     def _run(self) -> None:
         refreshed_s, last = time.monotonic(), False
@@ -70,6 +91,7 @@ class CotSender(Sink):
             self._wake.clear()
             last = self._closing.is_set()
             try:
+                self._look_again()
                 self._connect()
                 self._send_due(last)
                 if (now_s := time.monotonic()) - refreshed_s >= _WAKE_S:
@@ -85,8 +107,9 @@ class CotSender(Sink):
             self._socket.close()
 
     def _send_due(self, last: bool) -> None:
-        contacts = self._survey.contacts
-        for number in sorted(self._due.copy(), key=lambda n: (n in self._sent, contacts[n].rank)):
+        due = self._due.copy()
+        new = (n for n in due if n not in self._sent and n in self._board.entries)
+        for number in dict.fromkeys([*sorted(new, key=lambda n: rank(self._row(n))), *due]):
             if self._wake.is_set() and not last and number in self._sent:
                 return  # a new contact goes first
             if last or time.monotonic() - self._sent.get(number, (-_UPDATE_S,))[0] >= _UPDATE_S:
@@ -96,14 +119,14 @@ class CotSender(Sink):
 
     def _send(self, number: int) -> None:
         assert self._socket
-        state, contact = self._state(number), self._survey.contacts[number]
-        event = event_of(contact, self._id, datetime.now(UTC))
+        row = self._row(number)
+        event = event_of(row, self._id, datetime.now(UTC))
         if self._where.scheme == "tcp":
             self._socket.sendall(event)
         else:
             self._socket.sendto(event, self._address)  # type: ignore[call-overload]
         self._sent.pop(number, None)
-        self._sent[number] = time.monotonic(), state
+        self._sent[number] = time.monotonic(), row
         if self._down:
             self._down = False
             self._news.append(Derived(f"contacts reach {self._where} again"))
@@ -130,7 +153,7 @@ class CotSender(Sink):
             with suppress(OSError):
                 self._socket.close()
         self._socket, self._sent = None, {}
-        self._due.update(dict.fromkeys(self._survey.contacts.copy()))
+        self._due.update(dict.fromkeys(self._board.entries))
         if not self._down:
             self._down = True
             cause = f"{self._where} cannot be reached ({error.strerror or error})"

@@ -1,9 +1,11 @@
 """Keeps a survey's folder up to date without holding up the frames."""
 
+import json
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +18,15 @@ from ..contacts import Contact
 from ..coverage.search_record import Mapper, SearchRecord
 from ..links import find_links, group
 from ..look import Derived
-from . import RECORD, SIGHTINGS
+from ..verdicts import Journal
+from . import ABOUT, COVERAGE, FINDINGS, FORMAT_VERSION, RECORD, SIGHTINGS, VIEWS
+from .board import Row
+from .entries import entry_of
+from .findings import Findings, findings_json, runs_of
 from .record import Done, Encoder, read_record
-from .render import Snapshot, render, render_about, render_coverage
+from .render import Renderer, write_files
 from .rows import SIGHTING_COLUMNS, sighting_rows
+from .shapes import coverage_geojson
 
 _REST, _MOST_REST_S = 200, 30.0  # between rewrites: times as long as the last took, and at most
 _LIVE_REST, _MAP_REST = 20, 40  # the same, when a crew is waiting; and for the map
@@ -56,7 +63,7 @@ class Folder(Sink):
         self._unread: dict[str, Loss] = {}  # those of whole files
         self.failure: OSError | None = None
         self.groups: list[list[Contact]] = []
-        self._searched = SearchRecord()
+        self._searched, self._journal = SearchRecord(), Journal(path)
         self.search = self._searched.figures()
         self._mapper = Mapper(survey.views, survey.doubt, survey.area)
         self.finished, self.unsearched = False, 0
@@ -117,7 +124,7 @@ class Folder(Sink):
             self._news.set()
         if not self._begun and self._survey.frames:  # a run without a frame leaves no survey
             self._begun = True
-            self.failure = self._write([render_about(self._snapshot())])
+            self.failure = write_files(self._path, [(ABOUT, json.dumps(self._described()))])
             self._writer.start()
         if self._begun and isinstance(event, Surveyed | Loss | Done):
             failure = self._flush() or self.failure
@@ -135,41 +142,44 @@ class Folder(Sink):
                 failure = error
         return failure
 
-    def _snapshot(self) -> Snapshot:
-        survey = self._survey
-        return Snapshot(
-            self._about,
-            self.finished,
-            survey.frames,
-            self.unsearched,
-            list(survey.contacts.copy().values()),
-            self.losses,
-            list(self._notices.copy().values()),
-            self._searched,
-            self.search,
-        )
-
-    def _write(self, files: Iterable[tuple[str, str]]) -> OSError | None:
-        """Writes each that it can, since a viewer may hold one open."""
-        failure = None
-        for name, text in files:
-            try:
-                with atomic_write(self._path / name) as file:
-                    file.write(text.encode(errors="replace"))
-            except OSError as error:
-                failure = error
-        return failure
+    def _described(self) -> dict[str, Any]:
+        """Returns what `survey.json` holds."""
+        frames = self._survey.frames
+        return {
+            "format_version": FORMAT_VERSION,
+            "finished": self.finished,
+            "frames": frames,
+            "frames_searched": frames - self.unsearched,
+            "losses": [*map(asdict, self.losses)],
+            "notices": list(self._notices.copy().values()),
+            "search": self.search,
+        } | self._about
 
     def _write_map(self) -> OSError | None:
         self._searched = self._mapper.record()
         self.search = self._searched.figures()
-        return self._write([render_coverage(self._snapshot())])
+        notes = Findings(self._described(), {}).notes
+        text = coverage_geojson(self._searched, self.search, notes)
+        return write_files(self._path, [(COVERAGE, text)])
 
     def _write_contacts(self) -> OSError | None:
-        snapshot = self._snapshot()
-        links = find_links(snapshot.contacts)
-        self.groups = group(snapshot.contacts, links)
-        return self._write(render(snapshot, links, self.groups))
+        about, contacts = self._described(), self._survey.contacts.copy()
+        links = find_links([*contacts.values()])
+        self.groups = group([*contacts.values()], links)
+        entries = {
+            contact.id: entry_of(contact, links.get(contact.id), members[0].id)
+            for members in self.groups
+            for contact in members
+        }
+        findings = Findings(about, entries, self._searched, runs_of(self._survey.doubts()))
+        board = findings.board(self._journal.read())
+
+        def picture(row: Row) -> bytes:
+            return board.added_picture(row["id"]) or contacts[row["id"]].picture
+
+        render = Renderer(findings, board.groups(), picture)
+        own = (FINDINGS, findings_json(findings)), (ABOUT, json.dumps(about, indent=1))
+        return write_files(self._path, chain(own, ((name, render(name)) for name in VIEWS)))
 
     def _keep_writing(self) -> None:
         """The map has its own, slower turn, so that a large one does not hold up new contacts."""

@@ -8,10 +8,9 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from ..contacts import Contact
 from ..coverage.search_record import SearchRecord
 from ..geometry import Place, coordinates, offsets_at, offsets_from
-from ..links import Link
+from .board import Row
 
 _SIZE_PX = (960, 600)
 _STEPS_MINUTES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 1800)
@@ -31,18 +30,18 @@ def _graticule(origin: Place, corners: Sequence[complex]) -> Iterator[tuple[int,
             yield axis, math.remainder(angle, 360), offsets_at(origin, *ends.T)
 
 
-def plot(
-    record: SearchRecord, contacts: Sequence[Contact], links: dict[int, Link]
-) -> dict[str, Any] | None:
+def plot(record: SearchRecord, rows: Sequence[Row]) -> dict[str, Any] | None:
     """Returns everything in the SVG's pixels, with north up; or None if nothing has a place."""
     if not (origin := record.origin):
         return None
-    placed = [each for each in contacts if each.position.latitude is not None]
-    spots = offsets_from(origin, [contact.position for contact in placed]).tolist()
+    placed = [row for row in rows if row["latitude"] is not None and row["kind"] != "dismissed"]
+    spots = offsets_from(
+        origin, [Place(row["latitude"], row["longitude"]) for row in placed]
+    ).tolist()
     legs = [offsets_from(origin, leg) for leg in record.legs]
     shapes = [shape for shape in (*record.bands.values(), record.area) if shape]
     corners = shapely.bounds(shapes).reshape(-1, 2) @ [1j, 1]
-    points = np.concatenate([spots, corners, *legs])
+    points = np.concatenate([[0j], spots, corners, *legs])
     low, high = (complex(end(points.real), end(points.imag)) for end in (np.min, np.max))
     middle, (width, height) = (low + high) / 2, _SIZE_PX
     spans = ((high - low).imag, width), ((high - low).real, height)
@@ -60,8 +59,8 @@ def plot(
         return "".join(f"{path(shapely.get_coordinates(ring) @ [1j, 1])}Z" for ring in rings)
 
     bar_m = 10 ** math.floor(math.log10(width / 4 / scale))
-    spot_of = {contact.id: spot for contact, spot in zip(placed, spots, strict=True)}
-    linked = ((link.earlier, later) for later, link in links.items())
+    spot_of = {row["id"]: spot for row, spot in zip(placed, spots, strict=True)}
+    linked = ((row["link"]["earlier"], row["id"]) for row in placed if row["link"])
     half = complex(height, width) / scale / 2
     lines = _graticule(origin, [middle - half, middle + half])
     return {
@@ -79,7 +78,7 @@ def plot(
             path([spot_of[a], spot_of[b]]) for a, b in linked if a in spot_of and b in spot_of
         ),
         "marks": [
-            (contact, *xy(spot_of[contact.id]), round((contact.position.error_m or 0) * scale, 1))
-            for contact in reversed(placed)
+            (row, *xy(spot_of[row["id"]]), round((row["error_m"] or 0) * scale, 1))
+            for row in reversed(placed)
         ],
     }

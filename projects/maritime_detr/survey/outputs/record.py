@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 from ...core.detections import Detections
 from ...core.errors import InputError
 from ...core.events import Loss, Notice
+from ...media.frame import Stamp
 from ..algorithm import Surveyed
 from ..fix import Doubt, Fix, Lens
 from ..look import Look, Moment
@@ -85,6 +87,7 @@ class Encoder:
         }
         optional = {
             "pixel_aspect": look.pixel_aspect != 1 and look.pixel_aspect,
+            "stamp": look.stamp,
             "shift": _pair(look.shift),
             "mismatch": _pair(look.mismatch),
             "saturated": found.saturated,
@@ -102,7 +105,8 @@ class Encoder:
         return line | {name: value for name, value in optional.items() if value}
 
 
-def _frame(line: dict[str, Any]) -> Surveyed:
+def frame_of(line: dict[str, Any]) -> Surveyed:
+    """Reads a frame's line, to which the lasting fields have been added."""
     clock = line["clock"] and datetime.fromisoformat(line["clock"])
     xyxy, scores = np.reshape(line.get("xyxy", []), (-1, 4)), np.array(line.get("scores", []))
     labels = np.array(line.get("labels", []), int)
@@ -122,28 +126,50 @@ def _frame(line: dict[str, Any]) -> Surveyed:
         None if line.get("people") is None else tuple(line["people"]),
         line.get("models"),
         tuple(map(tuple, line.get("recall") or ())) or None,
+        Stamp(*line["stamp"]) if "stamp" in line else None,
     )
     pictures = {int(row): base64.b64decode(p) for row, p in line.get("pictures", {}).items()}
     return Surveyed(look, line.get("contacts", []), [], pictures)
 
 
-def read_record(path: Path) -> Iterator[tuple[Entry, int]]:
-    """Yields each entry, without positions, and its line's length. A cut last line is left out."""
-    lasting: dict[str, Any] = {}
-    entry: Entry
+def lines_of(
+    path: Path, start: int = 0, lasting: dict[str, Any] | None = None
+) -> Iterator[tuple[dict[str, Any], dict[str, Any], int]]:
+    """Yields each line, the fields that last up to it, and its length. A cut last line is left out.
+
+    Args:
+        start: The byte to begin at, up to which the `lasting` fields are given.
+    """
+    lasting = lasting or {}
     with path.open("rb") as file:
+        file.seek(start)
         for number, text in enumerate(file, 1):
             if not text.endswith(b"\n"):
                 return
-            try:
+            with _whole(path, number):
                 line = json.loads(text)
-                if "frame" in line:
-                    lasting |= {name: line[name] for name in _LASTING if name in line}
-                    entry = _frame(line | lasting)
-                elif "done" in line:
-                    entry = Done(line["done"])
-                else:
-                    entry = Loss(**line["loss"]) if "loss" in line else Notice(**line["notice"])
-            except (ValueError, KeyError, TypeError) as error:
-                raise InputError(f"{path} is damaged at line {number}; survey anew") from error
-            yield entry, len(text)
+                if changed := {name: line[name] for name in _LASTING if name in line}:
+                    lasting = lasting | changed
+            yield line, lasting, len(text)
+
+
+@contextmanager
+def _whole(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged at line {number}; survey anew") from error
+
+
+def read_record(path: Path) -> Iterator[tuple[Entry, int]]:
+    """Yields each entry, without positions, and its line's length."""
+    entry: Entry
+    for number, (line, lasting, length) in enumerate(lines_of(path), 1):
+        with _whole(path, number):
+            if "frame" in line:
+                entry = frame_of(line | lasting)
+            elif "done" in line:
+                entry = Done(line["done"])
+            else:
+                entry = Loss(**line["loss"]) if "loss" in line else Notice(**line["notice"])
+        yield entry, length

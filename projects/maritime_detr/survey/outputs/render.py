@@ -2,141 +2,153 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
 
-from ...core.events import Loss, minutes_and_seconds
+from ...core.files import atomic_write
 from ...core.tables import as_csv
-from ..contacts import Contact
-from ..coverage.search_record import SearchRecord
-from ..links import Link
-from . import ABOUT, COVERAGE, FORMAT_VERSION, VIEWS
+from . import FORMAT_VERSION
+from .board import CONTACT_COLUMNS, Row, is_waypoint
+from .findings import Findings
 from .plot import plot
-from .rows import CONTACT_COLUMNS, contact_rows
-from .shapes import coverage_geojson, error_circle, in_utc
+from .shapes import error_circle
 from .templating import TEMPLATES
 
-UNFINISHED = "the survey has not reached the end of the flight"
+Picture = Callable[[Row], bytes]
+"""Returns a contact's picture as a JPEG, or nothing."""
 
 _MOST_CARDS = 5000  # about 30 MB, which a browser can still open
 _MOST_CIRCLES = 200  # a chart plotter holds few tracks
 
 
-class Snapshot(NamedTuple):
-    """A survey so far.
+def with_picture(row: Row, picture: Picture) -> Row:
+    """Returns a row as the template of a contact's card takes it."""
+    return row | {"jpeg": base64.b64encode(picture(row)).decode()}
 
-    Attributes:
-        about: Its name, model, threshold, settings and sources.
-        unsearched: How many of the `frames` were damaged, dark or foggy.
-        search: The record's figures.
+
+def _clock(iso: str | None) -> datetime | None:
+    return datetime.fromisoformat(iso) if iso and not iso.startswith("P") else None
+
+
+class Renderer:
+    """Makes each of `VIEWS`.
+
+    Args:
+        groups: As `Board.groups` gives them.
+        chosen: They are only the contacts that an operator chose.
     """
 
-    about: dict[str, Any]
-    finished: bool
-    frames: int
-    unsearched: int
-    contacts: Sequence[Contact]
-    losses: Sequence[Loss]
-    notices: Sequence[str]
-    record: SearchRecord
-    search: dict[str, Any]
+    def __init__(
+        self,
+        findings: Findings,
+        groups: Sequence[Sequence[Row]],
+        picture: Picture,
+        chosen: bool = False,
+    ) -> None:
+        self._findings, self._groups, self._picture, self._chosen = (
+            findings,
+            groups,
+            picture,
+            chosen,
+        )
+        self._rows = [row for members in groups for row in members]
 
+    def __call__(self, name: str) -> str:
+        """Returns a file's text."""
+        if name.endswith(".geojson"):
+            return self._geojson()
+        if name.endswith(".csv"):
+            return self._csv()
+        values = self._report() if name.endswith(".html") else self._map_file()
+        about, record = self._findings.about, self._findings.record
+        return TEMPLATES.get_template(name).render(values, about=about, record=record)
 
-def degrees_and_minutes(latitude: float, longitude: float) -> str:
-    """Writes a position as a chart plotter takes it, such as 53°43.288'N 007°09.773'E."""
-    parts = []
-    for angle, digits, sides in (latitude, 2, "NS"), (longitude, 3, "EW"):
-        degrees, thousandths = divmod(round(abs(angle) * 60_000), 60_000)
-        parts.append(f"{degrees:0{digits}}°{thousandths / 1000:06.3f}'{sides[angle < 0]}")
-    return " ".join(parts)
+    def _geojson(self) -> str:
+        features = [
+            {
+                "type": "Feature",
+                "geometry": None
+                if row["latitude"] is None
+                else {"type": "Point", "coordinates": [row["longitude"], row["latitude"]]},
+                "properties": {name: row[name] for name in CONTACT_COLUMNS},
+            }
+            for row in self._rows
+        ]
+        about = {"format_version": FORMAT_VERSION, "notes": self._findings.notes}
+        return json.dumps({"type": "FeatureCollection", **about, "features": features})
 
+    def _csv(self) -> str:
+        spaced = (
+            row | {"possibly_same_as": " ".join(map(str, row["possibly_same_as"]))}
+            for row in self._rows
+        )
+        table = ([row[name] for name in CONTACT_COLUMNS] for row in spaced)
+        return "\ufeff" + as_csv([CONTACT_COLUMNS, *table])
 
-def render_about(snapshot: Snapshot) -> tuple[str, str]:
-    """Returns the name and the text of the file that describes the survey."""
-    state = {
-        "finished": snapshot.finished,
-        "frames": snapshot.frames,
-        "frames_searched": snapshot.frames - snapshot.unsearched,
-        "losses": [*map(asdict, snapshot.losses)],
-        "notices": snapshot.notices,
-        "search": snapshot.search,
-    }
-    return ABOUT, json.dumps({"format_version": FORMAT_VERSION} | state | snapshot.about, indent=1)
-
-
-def _notes(snapshot: Snapshot) -> list[str]:
-    return [UNFINISHED] * (not snapshot.finished) + [*map(str, snapshot.losses), *snapshot.notices]
-
-
-def render_coverage(snapshot: Snapshot) -> tuple[str, str]:
-    """Returns the name and the text of the file that maps the search."""
-    return COVERAGE, coverage_geojson(snapshot.record, snapshot.search, _notes(snapshot))
-
-
-def _geojson(rows: Sequence[dict[str, Any]], notes: Sequence[str]) -> str:
-    features = [
-        {
-            "type": "Feature",
-            "geometry": None
-            if row["latitude"] is None
-            else {"type": "Point", "coordinates": [row["longitude"], row["latitude"]]},
-            "properties": row,
+    def _map_file(self) -> dict[str, Any]:
+        """A boat that is sent some contacts needs no track."""
+        placed = [row for row in self._rows if row["latitude"] is not None]
+        waypoints = placed if self._chosen else filter(is_waypoint, placed)
+        dismissed = (row for row in placed if row["kind"] == "dismissed" and not self._chosen)
+        return {
+            "waypoints": list(_marks(waypoints, _MOST_CIRCLES)),
+            "dismissed": list(_marks(dismissed, 0)),
+            "legs": () if self._chosen else self._findings.record.legs,
+            "version": FORMAT_VERSION,
         }
-        for row in rows
-    ]
-    about = {"format_version": FORMAT_VERSION, "notes": notes}
-    return json.dumps({"type": "FeatureCollection", **about, "features": features})
+
+    def _report(self) -> dict[str, Any]:
+        shown = [with_picture(row, self._picture) for row in islice(self._rows, _MOST_CARDS)]
+        return {
+            "losses": self._findings.losses,
+            "rows": self._rows,
+            "cards": len(shown),
+            "groups": [list(members) for _, members in groupby(shown, lambda row: row["group"])],
+            "chosen": self._chosen,
+            **headline(self._groups),
+            "plot": plot(self._findings.record, shown),
+        }
 
 
-def _csv(rows: Sequence[dict[str, Any]]) -> str:
-    spaced = (
-        row | {"possibly_same_as": " ".join(map(str, row["possibly_same_as"]))} for row in rows
-    )
-    return "\ufeff" + as_csv([CONTACT_COLUMNS, *(list(row.values()) for row in spaced)])
+def headline(groups: Sequence[Sequence[Row]]) -> dict[str, Any]:
+    """Returns what the headline's template takes: the least and the most people of each kind.
+
+    A contact that is possibly a confirmed person again may be nobody new.
+    """
+    counts = {}
+    for kind in "sure", "person":
+        own = (row for members in groups if members[0]["kind"] in ("sure", kind) for row in members)
+        kinds = ("sure",) if kind == "sure" else ("person", "apart")
+        most = sum(row["person"] and row["kind"] in kinds and not row["same_as"] for row in own)
+        counts[kind] = sum(members[0]["kind"] == kind for members in groups), most
+    apart = (members for members in groups if members[0]["kind"] == "apart")
+    return {
+        "people": counts,
+        "people_apart": [row["id"] for members in apart for row in members if row["person"]],
+        "judged": sum(bool(row["verdict"]) for members in groups for row in members),
+    }
 
 
-def _waypoints(
-    rows: Sequence[dict[str, Any]], by_id: dict[int, Contact]
-) -> Iterator[dict[str, Any]]:
-    """Yields the rows that have coordinates, with what GPX and KML add to them."""
-    for index, row in enumerate(row for row in rows if row["latitude"] is not None):
-        symbol = "apart" if row["set_apart"] else "person" if row["person"] else "other"
+def _marks(rows: Iterable[Row], circles: int) -> Iterator[Row]:
+    """Yields rows with what GPX and KML add to them. The first so many get an error circle."""
+    for index, row in enumerate(rows):
         yield row | {
-            "clock": by_id[row["id"]].shown.moment.clock,
-            "symbol": symbol if row["error_m"] else "aircraft",
-            "circle": error_circle(row) if row["error_m"] and index < _MOST_CIRCLES else None,
+            "clock": _clock(row["position_time"]),
+            "symbol": row["kind"] if row["error_m"] else "aircraft",
+            "circle": error_circle(row) if row["error_m"] and index < circles else None,
         }
 
 
-def render(
-    snapshot: Snapshot, links: dict[int, Link], groups: Sequence[Sequence[Contact]]
-) -> Iterator[tuple[str, str]]:
-    """Yields each other file's name and text, given the contacts' links and groups."""
-    yield render_about(snapshot)
-    rows = [row for members in groups for row in contact_rows(members, links)]
-    yield from zip(VIEWS, (_geojson(rows, _notes(snapshot)), _csv(rows)), strict=False)
-
-    by_id = {contact.id: contact for contact in snapshot.contacts}
-    shown = [by_id[row["id"]] for row in rows[:_MOST_CARDS]]
-    cards = [
-        row | {"contact": c, "link": links.get(c.id), "jpeg": base64.b64encode(c.picture).decode()}
-        for row, c in zip(rows, shown, strict=False)
-    ]
-    people = [members for members in groups if members[0].is_person]
-    values = {
-        "survey": snapshot,
-        "records": rows,
-        "groups": [list(members) for _, members in groupby(cards, lambda card: card["group"])],
-        "waypoints": list(_waypoints(rows, by_id)),
-        "people": [len(members) for members in people if not all(c.set_apart for c in members)],
-        "people_apart": [c.id for each in people if all(c.set_apart for c in each) for c in each],
-        "search": snapshot.search,
-        "cards": len(cards),
-        "plot": plot(snapshot.record, shown, links),
-        "version": FORMAT_VERSION,
-    }
-    values |= {"minutes": degrees_and_minutes, "played": minutes_and_seconds, "in_utc": in_utc}
-    for name in VIEWS[2:]:
-        yield name, TEMPLATES.get_template(name).render(values)
+def write_files(folder: Path, files: Iterable[tuple[str, str]]) -> OSError | None:
+    """Writes each name's text that it can, since a viewer may hold one file open."""
+    failure = None
+    for name, text in files:
+        try:
+            with atomic_write(folder / name) as file:
+                file.write(text.encode(errors="replace"))
+        except OSError as error:
+            failure = error
+    return failure

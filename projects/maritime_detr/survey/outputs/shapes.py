@@ -2,7 +2,6 @@
 
 import json
 import math
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,6 @@ _CIRCLE = np.exp(2j * np.pi * (np.arange(_CORNERS + 1) % _CORNERS) / _CORNERS)
 _CIRCLE /= math.cos(math.pi / _CORNERS)
 _LONGEST_SIDE_M = 500.0  # a longer one would bend
 _WORLD = shapely.box(-180, -90, 180, 90)
-
-
-def in_utc(clock: datetime | None) -> str | None:
-    """Writes a time as GPX needs it. One without a zone cannot be given in UTC."""
-    return f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock and clock.tzinfo else None
 
 
 def error_circle(row: dict[str, Any]) -> list[tuple[float, float]]:

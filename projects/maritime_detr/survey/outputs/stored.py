@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...core.errors import InputError
 from ...core.files import read_json
 from . import ABOUT, FORMAT_VERSION, SIGHTINGS, VIEWS
-from .rows import CONTACT_COLUMNS
+from .board import CONTACT_COLUMNS
 
 _TIMES = ("position_time", "first_seen", "last_seen")
 

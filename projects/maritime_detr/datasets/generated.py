@@ -1,0 +1,42 @@
+"""Generated scenes that stand in for a model's own water, which a crew does not have."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from .pool import Scene
+from .staging import Shares, Stage
+from .synthetic import draw_sea, write_split
+
+_SIDE = 320
+
+
+class _NoFrames:
+    def any_with_objects(self) -> None:
+        return None
+
+    def any_negative(self) -> None:
+        return None
+
+
+def write_generated(root: Path, classes: Sequence[str], counts: dict[str, int]) -> None:
+    """Writes a COCO data set. Its scenes have many waters and weathers, people and decoys."""
+    rng, state = np.random.default_rng(0), np.random.get_state()
+    np.random.seed(0)
+    stage = Stage(_SIDE, classes, _NoFrames(), Shares(people=0.5, crowds=0, drawn=1))
+
+    def scene() -> tuple[np.ndarray, list[tuple[int, list[float]]]]:
+        hsv = cv2.cvtColor(
+            draw_sea(rng, (_SIDE, _SIDE)).clip(0, 255).astype("u1"), cv2.COLOR_BGR2HSV
+        )
+        hsv = (hsv * rng.uniform((0.7, 0.2, 0.5), (1.1, 1.2, 1.2))).clip(0, 255).astype(np.uint8)
+        made = Scene(cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR), np.zeros((0, 4)), np.zeros(0, int))
+        image, xyxy, labels = stage(made)
+        xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
+        return image, list(zip(labels.tolist(), xywh.tolist(), strict=True))
+
+    for split, count in counts.items():
+        write_split(root, split, classes, (scene() for _ in range(count)))
+    np.random.set_state(state)

@@ -1,0 +1,256 @@
+// Ties the page together: what each button and key does, and keeping up with the server.
+
+import * as contact from "./contact.js";
+import { $, copy, element, tell } from "./dom.js";
+import * as frame from "./frame.js";
+import * as handOver from "./hand_over.js";
+import * as live from "./live.js";
+import * as map from "./map.js";
+import * as queue from "./queue.js";
+import { ask, current, detail, survey, update } from "./survey.js";
+
+const POLL_MS = 500;
+const MAP_MS = 5000;
+const AHEAD = 3; // cards that are fetched before they are needed
+
+const undoable = JSON.parse(sessionStorage.undoable ?? "[]");
+let running = false;
+let saving = null;
+let saves = 0;
+let mapped = { search: "", at: -Infinity };
+let search = "";
+let framed = false;
+
+const fail = (error) => tell("#failed", `${error.message}.`.replace(/^./, (first) => first.toUpperCase()));
+
+async function select(id) {
+  if (!survey.contacts.has(id)) return;
+  if (!saving) await saveNote();
+  survey.current = id;
+  queue.refresh(true);
+  await contact.refresh(running).catch(fail);
+  live.announce([], (each) => each === id);
+  map.follow();
+  for (const next of [...queue.unjudged(AHEAD), queue.beside(1)].filter(Boolean)) detail(next).catch(() => {});
+}
+
+/** Sends one step. The page shows it as done only once the server has it on the disk. */
+async function save(step, done) {
+  if (saving) return null;
+  try {
+    const saved = await (saving = ask("/steps", step).then((answer) => answer.json()));
+    saves += 1;
+    for (const [id, verdict] of Object.entries(saved.verdicts)) {
+      Object.assign(survey.contacts.get(Number(id)) ?? {}, { verdict });
+    }
+    if (step.do === "undo") undoable.pop();
+    else undoable.push({ step: saved.step, what: done(saved.id) });
+    sessionStorage.undoable = JSON.stringify(undoable.slice(-200));
+    $("#said").textContent = `${step.do === "undo" ? "Undone" : "Saved"}: ${done(saved.id)}`;
+    tell("#failed", "");
+    return saved;
+  } catch (error) {
+    $("#said").textContent = "";
+    fail(new Error(`NOT saved: ${error.message}`));
+    return null;
+  } finally {
+    saving = null;
+  }
+}
+
+async function saveAndShow(step, done) {
+  const saved = await save(step, done);
+  await poll();
+  if (saved) await select(saved.id);
+  return saved;
+}
+
+async function saveNote() {
+  const [open, note] = [current(), $("#note").value.trim()];
+  if (!contact.isShown() || !open || note === (open.note ?? "")) return;
+  if (await save({ do: "note", id: open.id, note }, (id) => `the note on #${id}`)) open.note = note;
+}
+
+async function judge(verdict) {
+  if (saving || !contact.isShown()) return;
+  await saveNote();
+  const { id, verdict: was } = current();
+  if (!(await save({ do: "verdict", id, verdict, was }, () => `#${id}, ${verdict}`))) return;
+  const [next] = queue.unjudged(1);
+  if (!next) $("#said").textContent += ". All that are listed have a verdict.";
+  if (survey.current === id) await select(next?.id ?? id);
+}
+
+function join(others) {
+  const [first, ...rest] = others;
+  if (rest.length) return saveAndShow({ do: "join", id: first, others: rest }, () => `#${others.join(", #")} are one`);
+}
+
+function showTab(tab) {
+  document.body.dataset.tab = tab;
+  for (const button of $("nav").children) button.ariaPressed = button.dataset.tab === tab;
+}
+
+async function show(id) {
+  showTab("contact");
+  await select(id);
+}
+
+/** Runs an action only if there is an open contact, and hands it that. */
+const withContact = (action) => (data) => contact.isShown() && action(current(), data);
+
+const ACTIONS = {
+  judge: ({ verdict }) => judge(verdict),
+  next: () => select(queue.beside(1)?.id),
+  previous: () => select(queue.beside(-1)?.id),
+  undo() {
+    const last = undoable.at(-1);
+    if (last) return saveAndShow({ do: "undo", step: last.step }, () => last.what);
+    $("#said").textContent = "There is nothing to undo.";
+  },
+  note: () => $("#note").focus(),
+  choose: withContact(({ id }) => {
+    if (!survey.chosen.delete(id)) survey.chosen.add(id);
+    sessionStorage.chosen = JSON.stringify([...survey.chosen]);
+    select(id);
+  }),
+  copy: withContact((open) => {
+    $("#said").textContent = copy(handOver.asText(open)) ? `Copied #${open.id}.` : "This browser does not let the page copy.";
+  }),
+  join: withContact(({ id }, data) => join([id, Number(data.id)])),
+  joinShown: withContact((open) => join([open, ...contact.members(open)].map(({ id }) => id))),
+  joinChosen: () => join(handOver.contacts().map(({ id }) => id)),
+  part: withContact((open) => contact.members(open).length && saveAndShow({ do: "part", id: open.id }, (id) => `#${id} stands alone`)),
+  earlier: ({ far }) => frame.step(far ? -10 : -1),
+  later: ({ far }) => frame.step(far ? 10 : 1),
+  earlierSighting: () => frame.sighting(-1),
+  laterSighting: () => frame.sighting(1),
+  zoomIn: () => frame.zoom(1.5),
+  zoomOut: () => frame.zoom(1 / 1.5),
+  whole: frame.whole,
+  enlarge: () => document.body.classList.toggle("enlarged"),
+  mark: frame.toggleMarking,
+  mapIn: () => map.zoom(1.5),
+  mapOut: () => map.zoom(1 / 1.5),
+  mapAll: map.showAll,
+  handOver: handOver.open,
+  copyAll: handOver.copyAll,
+  download: ({ file }) => handOver.download(file),
+  showNew: () => show(live.newest()),
+  hideNew: () => live.announce([], () => true),
+  sound: live.toggleSound,
+  tab: ({ tab }) => showTab(tab),
+  warnings: () => $("#warnings").showModal(),
+  help: () => $("#help").showModal(),
+};
+
+const VERDICT_KEYS = { p: "person", x: "false alarm", o: "other object", u: "unsure" };
+const REPEATING_KEYS = {
+  arrowdown: "next", arrowup: "previous", arrowleft: "earlier", arrowright: "later",
+  "[": "earlierSighting", "]": "laterSighting", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut",
+};
+const KEYS = {
+  z: "undo", n: "note", c: "choose", y: "copy", g: "joinShown", s: "part",
+  0: "whole", f: "enlarge", m: "mark", h: "handOver", b: "showNew", "?": "help",
+};
+
+function onKey(event) {
+  const [key, { target }] = [event.key.toLowerCase(), event];
+  if ($("dialog[open]")) return;
+  if (key === "escape") {
+    frame.stopMarking();
+    document.body.classList.remove("enlarged");
+    return $("#list").focus();
+  }
+  const typing = target.matches("input:not([type])");
+  const steering = target.matches("select, input") && key.startsWith("arrow");
+  const plain = !(event.ctrlKey || event.metaKey || event.altKey) || event.getModifierState("AltGraph");
+  if (typing || steering || !(plain || key === "z") || !($("#keys-on").checked || key.startsWith("arrow"))) return;
+  const action = REPEATING_KEYS[key] ?? KEYS[key] ?? (VERDICT_KEYS[key] && "judge");
+  if (!action) return;
+  event.preventDefault();
+  // A key that is held down must not judge contacts that nobody has seen.
+  if (!event.repeat || REPEATING_KEYS[key]) ACTIONS[action]({ verdict: VERDICT_KEYS[key], far: event.shiftKey });
+}
+
+function onClick(event) {
+  const [button, link] = [event.target.closest("[data-do]"), event.target.closest("a[href^='#contact-']")];
+  if (link) {
+    event.preventDefault();
+    show(Number(link.hash.replace("#contact-", "")));
+  } else if (button && !(button.dataset.do === "judge" && event.detail > 1)) {
+    ACTIONS[button.dataset.do](button.dataset); // and neither must a double click
+  }
+}
+
+function showWarnings({ losses, notices }) {
+  const line = (kind) => (text) => element("p", { class: kind }, `${text}.`);
+  $("#warning-list").replaceChildren(...losses.map(line("note lost")), ...notices.map(line("note")));
+  const count = losses.length + notices.length;
+  tell("#warnings-button", losses.length ? `Not all searched (${count})` : count ? `Warnings (${count})` : "");
+  $("#warnings-button").classList.toggle("lost", losses.length > 0);
+}
+
+async function take(changes) {
+  const first = !survey.since;
+  survey.since = changes.since;
+  const added = update(changes);
+  $("#headline").innerHTML = changes.headline; // numbers and a link, from the server's template
+  showWarnings(changes);
+  frame.setLength(changes.frames);
+  search = JSON.stringify(changes.search);
+  const people = first ? [] : added.filter((each) => !each.order[1] && each.confidence !== null);
+  if (current()) {
+    queue.refresh();
+    await contact.refresh(running);
+  } else if (survey.ordered.length) {
+    await select((survey.ordered.find(({ verdict }) => !verdict) ?? survey.ordered[0]).id);
+  } else {
+    queue.refresh();
+    await contact.refresh(running);
+    if (!framed) frame.open(null, changes.frames);
+    framed = changes.frames > 0;
+  }
+  live.announce(people, (id) => survey.contacts.get(id)?.verdict !== null);
+  for (const view of [map, frame]) view.redraw();
+  handOver.refresh();
+}
+
+async function poll() {
+  try {
+    const [before, since] = [saves, survey.since];
+    const changes = await (await ask(`/changes?since=${since}`)).json();
+    running = Boolean(changes.live && !changes.live.ended);
+    live.show(changes.live);
+    tell("#offline", "");
+    // An answer that was overtaken would put an old verdict back.
+    if (changes.contacts && before === saves && since === survey.since) await take(changes);
+    if (search !== mapped.search && performance.now() - mapped.at > MAP_MS) {
+      const wanted = search;
+      mapped.at = performance.now();
+      map.loadCoverage().then(() => (mapped.search = wanted), () => {});
+    }
+  } catch (error) {
+    live.show(null);
+    tell("#offline", `No connection: ${error.message.replace(/\.$/, "")}. What you see may be out of date. Trying again…`);
+  }
+}
+
+history.replaceState(null, "", "/"); // the token is in a cookie now
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+$("#note").addEventListener("change", saveNote);
+$("#note-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  $("#list").focus();
+  $("#note").blur();
+});
+$("#hand-over").addEventListener("close", () => contact.refresh(running).catch(fail));
+queue.connect(show);
+map.connect(show);
+frame.connect((look, box) => saveAndShow({ do: "add", look, box }, (id) => `#${id}, a person whom the detector missed`), select);
+
+for (;;) {
+  await poll();
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+}
