@@ -22,7 +22,7 @@ def test_the_package_and_its_lower_layers_load_no_torch():
     code = """
 import importlib, pkgutil, sys
 from maritime_detr import Detections, Detector
-for layer in "core", "labels", "scoring", "media", "inference", "survey", "compat", "cli":
+for layer in "core", "labels", "scoring", "media", "inference", "survey", "review", "compat", "cli":
     package = importlib.import_module(f"maritime_detr.{layer}")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
@@ -71,6 +71,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         for root in (site / "maritime_detr/configs", CHECKOUT / "configs")
     )
     assert shipped == own and (site / "maritime_detr/survey/outputs/templates/report.html").exists()
+    assert (site / "maritime_detr/review/static/main.js").exists()
     assert {"sea.onnx", "sea.pth", "thermal.onnx", "thermal.pth"} <= set(
         os.listdir(site / "maritime_detr/weights")
     )

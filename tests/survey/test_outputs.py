@@ -157,7 +157,6 @@ def test_nothing_is_called_confirmed(folder):
     assert not any(b"confirmed" in path.read_bytes() for path in folder.iterdir())
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
 def test_the_report_in_a_browser(folder):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

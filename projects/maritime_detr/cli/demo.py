@@ -1,6 +1,8 @@
-"""Trains the nano model on synthetic sea scenes, then scores and draws scenes it has not seen."""
+"""Trains the nano model on synthetic sea scenes, scores it, and surveys a generated flight."""
 
 import argparse
+import shlex
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from .shared import options
 _SCENES = {"train": 400, "val": 20, "test": 60}
 _SIZE_HW = (540, 960)
 _PICTURES = 12
+_NAME = "maritime-detr"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +25,10 @@ def run(args: argparse.Namespace) -> None:
     from ..checkpoints.config import load_config
     from ..core.images import read_image, write_drawing
     from ..datasets.synthetic import write_scenes
+    from ..datasets.synthetic_flight import write_flight
     from ..detector import Detector
     from ..inference.drawing import draw_detections
+    from ..survey import Flight, Setup, survey
     from ..training.test import test
     from ..training.train import train
 
@@ -43,8 +48,15 @@ def run(args: argparse.Namespace) -> None:
     for path in sorted((scenes / "images" / "test").iterdir())[:_PICTURES]:
         image = read_image(path)
         write_drawing(out / "pictures" / path.name, draw_detections(image, detector(image)))
+    print("Surveying a generated flight", flush=True)
+    files, search = write_flight(out / "flight"), out / "search"
+    flight = Flight(files.video, files.log)
+    found = survey(detector, flight, search, Setup(takeoff_m=0), search_area=files.area)
+    program = shlex.quote(sys.argv[0]) if Path(sys.argv[0]).stem == _NAME else _NAME
     print(
         f"\nOn {_SCENES['test']} synthetic scenes that it has not seen: "
         f"mAP50 {metrics['coco/bbox_mAP_50']:.3f}, mAP {metrics['coco/bbox_mAP']:.3f}\n"
-        f"Pictures: {out / 'pictures'}\nModel: {best}"
+        f"Pictures: {out / 'pictures'}\nModel: {best}\n"
+        f"The flight passed {len(files.swimmers)} swimmers, and gave {len(found)} contacts. "
+        f"To judge them:\n\n    {program} review {shlex.quote(str(search))}"
     )

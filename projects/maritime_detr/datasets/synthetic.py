@@ -74,11 +74,11 @@ def _sprite(rng: np.random.Generator, label: int) -> np.ndarray:
 
 
 def make_scene(
-    rng: np.random.Generator, size_hw: tuple[int, int]
+    rng: np.random.Generator, size_hw: tuple[int, int], boats: int = 0, swimmers: int = 0
 ) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
-    """A BGR scene, and each object's label and [x, y, w, h]. Some scenes are empty."""
+    """A BGR scene, and each object's label and [x, y, w, h]. Counts of 0 are drawn by chance."""
     image, occupied, objects = draw_sea(rng, size_hw), np.zeros(size_hw, bool), []
-    for label in [1] * rng.integers(0, 3) + [0] * rng.integers(0, 6):
+    for label in [1] * (boats or rng.integers(0, 3)) + [0] * (swimmers or rng.integers(0, 6)):
         sprite = _sprite(rng, label)
         height, width = sprite.shape[:2]
         top, left = rng.integers(0, np.subtract(size_hw, (height, width)) + 1).tolist()

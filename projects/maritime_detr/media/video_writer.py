@@ -15,10 +15,14 @@ _TICK = Fraction(1, 90_000)  # of a second; the usual frame rates divide it
 
 
 class VideoWriter:
-    """Writes H.264 to an MP4 file that plays up to its last seconds even if it is never closed."""
+    """Writes H.264 to an MP4 file that plays up to its last seconds even if it is never closed.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Args:
+        drawn: Marks it as our own drawing, which a search of its folder passes over.
+    """
+
+    def __init__(self, path: Path, drawn: bool = True) -> None:
+        self.path, self._drawn = path, drawn
         self._container: av.container.OutputContainer | None = None
         self._tick = -1
 
@@ -30,7 +34,7 @@ class VideoWriter:
             "flush_packets": "1",
         }
         container = av.open(os.path.abspath(self.path), "w", "mp4", container_options=options)
-        container.metadata["comment"] = DRAWING_MARK.decode()
+        container.metadata["comment"] = DRAWING_MARK.decode() * self._drawn
         settings = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21"}
         stream = container.add_stream("h264", frame.rate, settings, width=width, height=height)
         stream.time_base = stream.codec_context.time_base = _TICK

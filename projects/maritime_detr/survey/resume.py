@@ -13,6 +13,7 @@ from .algorithm import Surveyed
 from .look import Moment
 from .outputs import ABOUT, FORMAT_VERSION, RECORD, SIGHTINGS, VIEWS
 from .outputs.record import Done
+from .verdicts import JOURNAL
 
 _REMEDY = "resume it as it was begun, or choose another --out"
 
@@ -36,7 +37,7 @@ def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] 
 
     Returns today's name for each source of a record to go on from, or None if there is no record.
     """
-    if not any((out / name).exists() for name in (ABOUT, RECORD, SIGHTINGS, *VIEWS)):
+    if not any((out / name).exists() for name in (ABOUT, RECORD, SIGHTINGS, JOURNAL, *VIEWS)):
         return None
     if not (out / ABOUT).exists():
         why = ", which has no record of its frames to resume from" * resume

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -104,6 +104,18 @@ class Journal:
                     self._size += sum(len(line) + 1 for line in lines)
                     self._decisions = Decisions([*self._decisions.steps, *map(_step, lines)])
             return self._decisions
+
+    def withdraw_unknown(self, contacts: Container[int]) -> None:
+        """Undoes the steps about contacts that a power cut took from the record.
+
+        Their ids will be given again, and someone new must not inherit a verdict.
+        """
+        decisions = self.read()
+        for number, step in enumerate(decisions.steps):
+            named = (step.get("id", FIRST_ADDED), *step.get("others", ()))
+            lost = any(each < FIRST_ADDED and each not in contacts for each in named)
+            if lost and step["do"] != "undo" and number not in decisions.undone:
+                self.add({"do": "undo", "step": number, "id": step["id"]})
 
     def add(self, step: Mapping[str, Any]) -> int:
         """Returns the step's number once it is on the disk. If that fails, nothing is added."""

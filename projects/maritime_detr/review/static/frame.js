@@ -6,7 +6,7 @@ import { ask, current, survey } from "./survey.js";
 
 const SETTLE_MS = 150; // an operator who is passing through needs no frame
 const PATIENCE_MS = 600_000; // a video without timestamps is decoded from its start
-const AROUND_PX = 110;
+const AROUND_PX = 80;
 const MARK_PX = 32;
 
 const stage = new Stage($("#frame canvas"), paint, [0.02, 24]);
@@ -39,6 +39,7 @@ function outline(pen, [left, top, right, bottom], ink, width) {
 
 function paint(pen) {
   if (!shown) return;
+  if (!stage.onDrag) stage.keepWithin(shown.size);
   stage.inWorld(pen, () => pen.drawImage(shown.picture, 0, 0));
   const own = colour("box");
   for (const [id, box] of boxes()) {

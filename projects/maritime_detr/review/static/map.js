@@ -64,7 +64,7 @@ function corners(points) {
 export function showAll() {
   stage.frame(() => {
     const [[left, top], [right, bottom]] = corners([...extent, ...placed().map(toWorld), [0, 0]]);
-    const margin = 30 + 0.08 * Math.max(right - left, bottom - top);
+    const margin = 15 + 0.06 * Math.max(right - left, bottom - top);
     return [left - margin, top - margin, right + margin, bottom + margin];
   });
 }
@@ -144,13 +144,16 @@ function paintContacts(pen, pixelsAMetre) {
         circle(lines, x, y, each.error_m * pixelsAMetre);
       }
     }
-    Object.assign(pen, { strokeStyle: ink, fillStyle: ink, lineWidth: 1.2 });
-    pen.stroke(lines);
+    for (const path of [lines, dots]) Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3.5 }).stroke(path);
+    Object.assign(pen, { strokeStyle: ink, fillStyle: ink, lineWidth: 1.5 }).stroke(lines);
     pen.fill(dots);
   }
   const open = current()?.latitude == null ? null : stage.toScreen(...toWorld(current()));
-  for (const [each, x, y] of seen.slice(0, MOST_NUMBERED)) {
-    if (!crowded || each.kind === "sure") label(pen, each.id, x + 8, y - 7, colour(INKS[each.kind]));
+  const numbered = [];
+  for (const [each, x, y] of seen.filter(([{ kind }]) => !crowded || kind === "sure").slice(0, MOST_NUMBERED)) {
+    if (numbered.some(([left, top]) => Math.abs(left - x) < 30 && Math.abs(top - y) < 15)) continue;
+    label(pen, each.id, x + 8, y - 7, colour(INKS[each.kind]));
+    numbered.push([x, y]);
   }
   if (from) {
     const start = stage.toScreen(...toWorld(from));

@@ -68,6 +68,14 @@ export class Stage {
     this.draw();
   }
 
+  /** Moves the view so that it shows as little as it can beyond a picture of this size. */
+  keepWithin(size) {
+    [this.x, this.y] = [this.x, this.y].map((middle, axis) => {
+      const half = Math.min(this.painted[axis] / this.scale, size[axis]) / 2;
+      return Math.max(half, Math.min(middle, size[axis] - half));
+    });
+  }
+
   draw() {
     if (this.#due) return;
     this.#due = true;

@@ -92,6 +92,7 @@ class Folder(Sink):
                 self._note(event)
                 yield event
         self._record = GrowingFile(self._path / RECORD, size)
+        self._journal.withdraw_unknown(self._survey.contacts)
 
     def _note(self, event: object) -> bool:
         """Keeps what the files need of an event, and says whether it belongs in the record."""
