@@ -1,6 +1,6 @@
 """Runs survey, review, label and tune on new water, with a data set's labels as the operator.
 
-    python -m benchmarks.learning_loop --data DIR --out work_dirs/loop --water afo
+    python -m benchmarks.learning_loop --data DIR --out work_dirs/loop --water afo --score-thr 0.25
     python -m benchmarks.learning_loop --data DIR --out work_dirs/loop --water mobdrone --model M
 
 DIR holds the folders seadronessee, mobdrone, afo and land. M must not have seen MOBDrone:
@@ -8,6 +8,7 @@ benchmarks.transfer trains one on SeaDronesSee.
 """
 
 import argparse
+import os
 import shutil
 from dataclasses import replace
 from itertools import groupby
@@ -15,9 +16,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
 from maritime_detr import Detector
 from maritime_detr.core.images import read_image
+from maritime_detr.core.tables import as_markdown
+from maritime_detr.detector import read_card
+from maritime_detr.experiments.before_after import Frames, keeping_recall, scores_on
+from maritime_detr.experiments.tune import tune
 from maritime_detr.review.archive import Archive
 from maritime_detr.review.dataset import write_dataset
 from maritime_detr.scoring.people import judge_people
@@ -28,6 +34,7 @@ from . import scenes
 from .scenes import Scenes
 
 _VERDICTS, _STRIPES = 50, 8
+_MISSED = 0.15  # at the high recall
 
 
 def _by_time(source: Scenes) -> tuple[Scenes, Scenes]:
@@ -89,3 +96,46 @@ def prepare(args: argparse.Namespace, folder: Path) -> Scenes:
     print({verdict: verdicts.count(verdict) for verdict in set(verdicts)})
     print(dict(write_dataset(archive, folder / "data")))
     return kept
+
+
+def _compare(args: argparse.Namespace, tuned: Path, kept: Scenes) -> list[list[str]]:
+    own = scenes.labelled(args.data / "seadronessee", ["val"])
+    sets = [Frames("", *each) for each in (kept, own)]
+    (old, old_own), (new, new_own) = (scores_on(model, sets) for model in (args.model, tuned))
+    start, chosen = (read_card(model).score_thr for model in (args.model, tuned))
+    low = np.sort(old.people)[round(_MISSED * len(old.people))]
+    pairs = {
+        "Equal recall": (start, keeping_recall([old], [new], start)),
+        "Equal, high recall": (low, keeping_recall([old], [new], low)),
+        "As tune set it": (start, chosen),
+    }
+    rows = [["", "Threshold", f"Found, of {len(old.people)}", "False alarms", "Original recall"]]
+    for name, (first, second) in pairs.items():
+        counts = zip(old.counts(first)[:2], new.counts(second)[:2], strict=True)
+        recalls = (old_own.people >= first).mean(), (new_own.people >= second).mean()
+        cells = [f"{first:.2f} to {second:.2f}", *(f"{a} to {b}" for a, b in counts)]
+        rows.append([name, *cells, "{:.1%} to {:.1%}".format(*recalls)])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--water", choices=["afo", "mobdrone"], required=True)
+    parser.add_argument("--model", default="sea")
+    parser.add_argument("--score-thr", type=float, help="of the survey; default: the model's")
+    parser.add_argument("--seed", type=int, default=0, help="for the contacts that are judged")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    kept = prepare(args, folder := args.out / f"{args.water}_{args.seed}")
+    began = os.times()
+    report = tune([folder / "data"], folder / "tuned", args.model)
+    minutes = (sum(os.times()[:4]) - sum(began[:4])) / 60
+    print(f"{report}\ntune took {minutes:.1f} CPU minutes. On {len(kept.records)} other frames:")
+    print(as_markdown(_compare(args, folder / "tuned/model.pth", kept)))
+
+
+if __name__ == "__main__":
+    main()

@@ -15,6 +15,8 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +67,41 @@ def _collect(atak: socket.socket, heard: list) -> None:
             heard.append((now_s, *PLANE(*(float(event[0].get(n)) for n in ("lon", "lat")))[::-1]))
 
 
+@contextmanager
+def flying(
+    data: Path, out: Path, seconds: int, link: str, options: Sequence[str]
+) -> Iterator[tuple[subprocess.Popen, float, list[int]]]:
+    """Runs the command and the aircraft. Gives the process, the start, and `_make_clip`'s list."""
+    out.mkdir(parents=True, exist_ok=True)
+    firsts = _make_clip(data, clip := out / "clip.ts")
+    shutil.rmtree(out / "survey", ignore_errors=True)
+    video, radio = f"{link}://127.0.0.1:{free_port()}", free_port()
+    command = [
+        *(Path(sys.executable).with_name("maritime-detr"), "survey", "sea", video),
+        *("--out", out / "survey", "--takeoff-height", "0", "--latency", "0.05"),
+        *("--telemetry", f"udp://127.0.0.1:{radio}", *options),
+    ]
+    with (out / "log.txt").open("w") as log:
+        run = subprocess.Popen(command, stdout=log, stderr=log)
+    while "Waiting" not in (out / "log.txt").read_text() and run.poll() is None:
+        time.sleep(0.2)
+    began_s, utc_s = time.monotonic() + 0.5, time.time() + 0.5
+    said = (
+        (began_s + t, messages(t, _pose(t), np.zeros(3), "vehicle", utc_s + t))
+        for t in np.arange(0, seconds + 1, 1 / _RECORDS_A_S)
+    )
+    for target, *given in [
+        (send_telemetry, radio, said),
+        (send_video, clip, video, range(_FPS * seconds), lambda number: began_s + number / _FPS),
+    ]:
+        threading.Thread(target=target, args=given, daemon=True).start()
+    try:
+        yield run, began_s, firsts
+    finally:
+        run.send_signal(signal.SIGTERM)
+        run.wait()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
@@ -72,40 +109,16 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=2)
     parser.add_argument("--link", choices=["udp", "rtmp"], default="udp")
     args, options = parser.parse_known_args()  # the others go to the command
-    args.out.mkdir(parents=True, exist_ok=True)
-    firsts = _make_clip(args.data, clip := args.out / "clip.ts")
-    shutil.rmtree(args.out / "survey", ignore_errors=True)
-    video, radio = f"{args.link}://127.0.0.1:{free_port()}", free_port()
     (atak := socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", 0))
-    command = [
-        *(Path(sys.executable).with_name("maritime-detr"), "survey", "sea", video),
-        *("--out", args.out / "survey", "--takeoff-height", "0", "--latency", "0.05"),
-        *("--telemetry", f"udp://127.0.0.1:{radio}", *options),
-        *("--cot", f"udp://127.0.0.1:{atak.getsockname()[1]}"),
-    ]
-    with (args.out / "log.txt").open("w") as log:
-        run = subprocess.Popen(command, stdout=log, stderr=log)
-    while "Waiting" not in (args.out / "log.txt").read_text() and run.poll() is None:
-        time.sleep(0.2)
-    began_s, utc_s, seconds = time.monotonic() + 0.5, time.time() + 0.5, 60 * args.minutes
-    said = (
-        (began_s + t, messages(t, _pose(t), np.zeros(3), "vehicle", utc_s + t))
-        for t in np.arange(0, seconds + 1, 1 / _RECORDS_A_S)
-    )
-    heard, memory, frames = [], [], range(_FPS * seconds)
-    for target, *given in [
-        (_collect, atak, heard),
-        (send_telemetry, radio, said),
-        (send_video, clip, video, frames, lambda number: began_s + number / _FPS),
-    ]:
-        threading.Thread(target=target, args=given, daemon=True).start()
-    for _ in range(args.minutes):
-        time.sleep(60)
-        memory.append(psutil.Process(run.pid).memory_info().rss / 1e6)
-        print(f"{len(memory)} min: {memory[-1]:.0f} MB, {len(heard)} markers", flush=True)
-    wait_until(began_s + seconds + 1)
-    run.send_signal(signal.SIGTERM)
-    run.wait()
+    heard, memory, seconds = [], [], 60 * args.minutes
+    threading.Thread(target=_collect, args=(atak, heard), daemon=True).start()
+    options += "--cot", f"udp://127.0.0.1:{atak.getsockname()[1]}"
+    with flying(args.data, args.out, seconds, args.link, options) as (run, began_s, firsts):
+        for _ in range(args.minutes):
+            time.sleep(60)
+            memory.append(psutil.Process(run.pid).memory_info().rss / 1e6)
+            print(f"{len(memory)} min: {memory[-1]:.0f} MB, {len(heard)} markers", flush=True)
+        wait_until(began_s + seconds + 1)
 
     markers, delays = np.array(heard), []
     for loop in range(seconds // _LOOP_S):

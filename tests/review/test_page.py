@@ -201,10 +201,10 @@ def test_contacts_that_are_possibly_one_are_joined_and_parted(visit, flown, tmp_
         operator.sees("#members", "Join")
         operator.page.locator("#group").scroll_into_view_if_needed()
         operator.audit("group")
-        operator.do("g", "Join these")
+        operator.do("g", "Join all")
         expect(operator.page.locator("h1")).to_have_text("Possible people: 1 so far")
         operator.sees("#members", "Joined")
-        operator.do("s", "Part from them")
+        operator.do("s", "Part")
         expect(operator.page.locator("h1")).to_have_text("Possible people: 2 so far")
 
 

@@ -22,6 +22,7 @@ _COMMANDS = {
     "survey": "turn a flight into contacts on a map",
     "review": "judge a survey's contacts in the browser",
     "label": "turn a reviewed survey into a data set",
+    "tune": "fine-tune a model on that data set, and report the gain",
     "calibrate": "set a model's threshold and sparse search on labelled frames",
     "card": "print what a model finds, how well, and what it was trained on",
     "explain": "draw Grad-CAM heat maps",
@@ -32,7 +33,7 @@ _COMMANDS = {
     "benchmark": "time inference, training or loading",
     "flops": "count parameters and operations",
     "mmdet": "run one of MMDetection's own tools on our configs",
-    "demo": "train and run the nano model on synthetic sea scenes",
+    "demo": "train the nano model on synthetic sea scenes, and survey a generated flight",
 }
 _NO_LIBGL = (
     "OpenCV needs libGL; install it (apt-get install libgl1 libglib2.0-0), or run "

@@ -1,4 +1,4 @@
-"""A generated search flight for the demo: three legs over a synthetic sea, looking straight down."""
+"""A generated search flight for the demo: three legs over a synthetic sea, looking down."""
 
 import math
 from contextlib import closing

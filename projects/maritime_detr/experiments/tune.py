@@ -1,1 +1,108 @@
 """Fine-tunes a model on a crew's verdicts, and says what that gained and what it cost."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mmengine.config import Config
+
+from ..checkpoints.config import load_config
+from ..checkpoints.format import LAST, description, read_checkpoint, stored_card, write_checkpoint
+from ..core.errors import InputError
+from ..core.files import sole_use
+from ..datasets.generated import write_generated
+from ..export.export import export, spread
+from ..inference.card import ModelCard
+from ..labels.check import find_faults, refuse_fatal
+from ..labels.people import people_among
+from ..labels.sources import read_sources
+from ..training.train import train
+from .before_after import Comparison, Frames, keeping_recall, scores_on
+
+_CROPS = {"mined": 0.55, "anywhere": 0.2, "held_out": 0}
+_GENERATED = {"train": 12, "val": 200}
+_MOST_FRAMES = 200  # of a set to compare on
+_FEW = 20  # people, or false alarms
+
+
+def _frames(name: str, roots: Sequence[Path], card: ModelCard) -> Frames:
+    labels = read_sources(roots, "val")
+    refuse_fatal(find_faults(labels), f"the val split of {roots[0]}")
+    people = {*card.people, *people_among(labels.classes)}
+    numbers = [number for number, each in enumerate(labels.classes) if each in people]
+    return Frames(name, spread(labels.images, _MOST_FRAMES), numbers)
+
+
+def _config(model: str, card: ModelCard, roots: Sequence[Path], taught: str) -> Config:
+    """Returns the run. It keeps the model's classes, and leaves the held-out frames alone."""
+    crops = _CROPS | {"metainfo": {"classes": card.classes}}
+    options = {f"train_dataloader.dataset.{key}": value for key, value in crops.items()}
+    cfg = load_config("fullres_nano_custom", roots, options=options)
+    cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None, custom_hooks=[])
+    cfg.update(load_from=model, card={"people": card.people, "data": taught})
+    cfg.test_dataloader.dataset.split = "train"
+    return cfg
+
+
+def _judgement(compared: Comparison) -> str:
+    (people, before, others), (found, after, more) = (
+        scores[0].counts(threshold)
+        for scores, threshold in zip(compared[1:3], compared.thresholds, strict=True)
+    )
+    if found < people or (found == people and after + more >= before + others):
+        return "On your held-out frames it is no better. Keep the starting model, and judge more."
+    few = min(len(compared.before[0].people), before) < _FEW
+    return "On your held-out frames it is better." + " With so few, that may be chance." * few
+
+
+def tune(
+    data: Sequence[Path],
+    out: Path,
+    model: str = "sea",
+    max_minutes: float = 4,
+    elsewhere: Path | None = None,
+) -> str:
+    """Writes `model.pth`, `model.onnx` and `report.txt`, and returns the report.
+
+    Args:
+        data: What `label` wrote.
+        elsewhere: A data set of other water, whose val split shows what was lost.
+    """
+    card = stored_card(read_checkpoint(model), model)
+    if not (card.search and card.people):
+        raise InputError(f"{model} is no full-resolution model of people; use train --load-from")
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty; choose another --out")
+    sets = [_frames("Your held-out water", data, card)]
+    sets += [_frames(f"Elsewhere: {elsewhere}", [elsewhere], card)] if elsewhere else []
+    with sole_use(out), TemporaryDirectory(dir=out) as scratch:
+        roots, last = [*data], Path(scratch, LAST)
+        if card.imagery != "thermal":  # they keep what the verdicts do not show from being lost
+            roots.append(Path(scratch, "generated"))
+            write_generated(roots[-1], card.classes, _GENERATED)
+            sets.append(_frames("Elsewhere: generated water", roots[-1:], card))
+        before = scores_on(model, sets)
+        names = ", ".join(root.resolve().name for root in data)
+        taught = f"{names}: model-labelled boxes, as an operator judged them"
+        train(_config(model, card, roots, taught), scratch, max_minutes=max_minutes)
+        after = scores_on(last, sets)
+        threshold = keeping_recall(before, after, card.score_thr)
+        tuned = read_checkpoint(last)
+        description(tuned)["name"] = name = f"{card.name}, tuned"
+        note = f"Its recall is that of {card.name}, and was not measured again."
+        own = replace(
+            stored_card(tuned),
+            name=name,
+            score_thr=threshold,
+            notes=f"{card.notes or ''} {note * bool(card.recall)}".strip() or None,
+            **{key: getattr(card, key) for key in ("imagery", "licence", "recall")},
+        )
+        write_checkpoint(tuned, out / "model.pth", own)
+        compared = Comparison(sets, before, after, (card.score_thr, threshold))
+        report = f"{compared}\n\n{_judgement(compared)}\n"
+        if not elsewhere:
+            report += "Nothing real shows what it lost on other water; --elsewhere would.\n"
+        (out / "report.txt").write_text(report, "utf-8")
+        export(out / "model.pth", out / "model.onnx", report=lambda _: None)
+    return report

@@ -77,6 +77,13 @@ def _choose(archive: Archive, board: Board) -> dict[int, str]:
         splits[look] = "val" if stretch % 4 == 3 else "train"
     if "val" not in splits.values() and shown[0] != shown[-1]:
         splits |= {look: "val" for look in splits if look >= shown[-1]}
+    # val should have a person, if that leaves one for train.
+    people = [n for n in judged if board.decisions.verdict(n) == PERSON]
+    frames = [{judged[n]["look"], *archive.index.sightings.get(n, ())} & looks for n in people]
+    if not any(all(splits[look] == "val" for look in own) for own in frames):
+        last: set[int] = max(frames, key=min, default=set())
+        if any(own - last for own in frames):
+            splits |= dict.fromkeys(last, "val")
     if "train" not in splits.values():
         return dict.fromkeys(splits, "train")
     return splits

@@ -33,6 +33,8 @@ def calibrate_checkpoint(
     """
     if not records:
         raise InputError("there are no frames to calibrate on")
+    if any(record.partial for record in records):
+        raise InputError("partly labelled frames cannot show a rate of false alarms or a recall")
     stored, detector = read_checkpoint(path), TorchDetector(path, device)
     if out is None and not os.path.isfile(path):
         raise InputError(f"the shipped model {path} stays as it is; name a file to write")

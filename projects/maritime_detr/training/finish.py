@@ -28,7 +28,7 @@ def calibration_frames(runner: Runner) -> list[ImageRecord]:
     if not isinstance(validation := runner.val_dataloader.dataset, DroneDataset):
         return []
     trained_on = {record.path for record in _records(dataset)}
-    unseen = [record for record in _records(validation) if record.path not in trained_on]
+    unseen = [r for r in _records(validation) if r.path not in trained_on and not r.partial]
     return unseen[:: math.ceil(len(unseen) / MOST_HELD_OUT) or 1]
 
 

@@ -7,16 +7,17 @@ import * as handOver from "./hand_over.js";
 import * as live from "./live.js";
 import * as map from "./map.js";
 import * as queue from "./queue.js";
-import { ask, current, detail, survey, update } from "./survey.js";
+import { ask, current, detail, setVerdicts, survey, update } from "./survey.js";
 
 const POLL_MS = 500;
+const REST = 10; // times as long as an answer took, so that a large survey keeps the processor
 const MAP_MS = 5000;
 const AHEAD = 3; // cards that are fetched before they are needed
 
 const undoable = JSON.parse(sessionStorage.undoable ?? "[]");
 let running = false;
 let saving = null;
-let saves = 0;
+const verdictsSaved = []; // of each step in turn
 let mapped = { search: "", at: -Infinity };
 let search = "";
 let framed = false;
@@ -39,10 +40,8 @@ async function save(step, done) {
   if (saving) return null;
   try {
     const saved = await (saving = ask("/steps", step).then((answer) => answer.json()));
-    saves += 1;
-    for (const [id, verdict] of Object.entries(saved.verdicts)) {
-      Object.assign(survey.contacts.get(Number(id)) ?? {}, { verdict });
-    }
+    verdictsSaved.push(saved.verdicts);
+    setVerdicts(saved.verdicts);
     if (step.do === "undo") undoable.pop();
     else undoable.push({ step: saved.step, what: done(saved.id) });
     sessionStorage.undoable = JSON.stringify(undoable.slice(-200));
@@ -61,6 +60,7 @@ async function save(step, done) {
 async function saveAndShow(step, done) {
   const saved = await save(step, done);
   await poll();
+  if (saved && !survey.contacts.has(saved.id)) await poll(); // an older answer came in between
   if (saved) await select(saved.id);
   return saved;
 }
@@ -129,6 +129,7 @@ const ACTIONS = {
   zoomOut: () => frame.zoom(1 / 1.5),
   whole: frame.whole,
   enlarge: () => document.body.classList.toggle("enlarged"),
+  watch: () => document.body.classList.toggle("watching"),
   mark: frame.toggleMarking,
   mapIn: () => map.zoom(1.5),
   mapOut: () => map.zoom(1 / 1.5),
@@ -151,7 +152,7 @@ const REPEATING_KEYS = {
 };
 const KEYS = {
   z: "undo", n: "note", c: "choose", y: "copy", g: "joinShown", s: "part",
-  0: "whole", f: "enlarge", m: "mark", h: "handOver", b: "showNew", "?": "help",
+  0: "whole", f: "enlarge", m: "mark", h: "handOver", b: "showNew", l: "watch", "?": "help",
 };
 
 function onKey(event) {
@@ -191,10 +192,14 @@ function showWarnings({ losses, notices }) {
   $("#warnings-button").classList.toggle("lost", losses.length > 0);
 }
 
-async function take(changes) {
+/** Takes in the server's changes, and then again the verdicts that have overtaken them. */
+async function take(changes, overtaking) {
   const first = !survey.since;
   survey.since = changes.since;
   const added = update(changes);
+  overtaking.forEach(setVerdicts);
+  // Until there is something to judge, the live picture is the large one.
+  if (!current() && (first || added.length)) document.body.classList.toggle("watching", running && !added.length);
   $("#headline").innerHTML = changes.headline; // numbers and a link, from the server's template
   showWarnings(changes);
   frame.setLength(changes.frames);
@@ -218,13 +223,12 @@ async function take(changes) {
 
 async function poll() {
   try {
-    const [before, since] = [saves, survey.since];
+    const [before, since] = [verdictsSaved.length, survey.since];
     const changes = await (await ask(`/changes?since=${since}`)).json();
     running = Boolean(changes.live && !changes.live.ended);
     live.show(changes.live);
     tell("#offline", "");
-    // An answer that was overtaken would put an old verdict back.
-    if (changes.contacts && before === saves && since === survey.since) await take(changes);
+    if (changes.contacts && since === survey.since) await take(changes, verdictsSaved.slice(before));
     if (search !== mapped.search && performance.now() - mapped.at > MAP_MS) {
       const wanted = search;
       mapped.at = performance.now();
@@ -251,6 +255,8 @@ map.connect(show);
 frame.connect((look, box) => saveAndShow({ do: "add", look, box }, (id) => `#${id}, a person whom the detector missed`), select);
 
 for (;;) {
+  const began = performance.now();
   await poll();
-  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  const rest = Math.min(Math.max(REST * (performance.now() - began), POLL_MS), 4 * POLL_MS);
+  await new Promise((resolve) => setTimeout(resolve, rest));
 }

@@ -10,6 +10,7 @@ const WORLD = 360 * METRES_A_DEGREE;
 const RADIANS = Math.PI / 180;
 const STEPS_MINUTES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 1800];
 const MOST_NUMBERED = 60;
+const AFTER_CARD_MS = 80; // a crowded map must not hold up the next contact's picture
 const INKS = { sure: "sure", person: "person", other: "other", apart: "edge" };
 
 const stage = new Stage($("#map canvas"), paint, [1e-4, 40]);
@@ -25,6 +26,9 @@ function toWorld({ latitude, longitude }) {
   origin ??= { longitude, northing: northing(latitude) };
   return [wrapped(longitude - origin.longitude) * METRES_A_DEGREE, origin.northing - northing(latitude)];
 }
+
+/** Returns where a contact is on the map. A contact that moves is a new object. */
+const spotOf = (contact) => (contact.spot ??= toWorld(contact));
 
 function toPlace([x, y]) {
   const latitude = Math.atan(Math.sinh(((origin.northing - y) / METRES_A_DEGREE) * RADIANS)) / RADIANS;
@@ -63,7 +67,7 @@ function corners(points) {
 
 export function showAll() {
   stage.frame(() => {
-    const [[left, top], [right, bottom]] = corners([...extent, ...placed().map(toWorld), [0, 0]]);
+    const [[left, top], [right, bottom]] = corners([...extent, ...placed().map(spotOf), [0, 0]]);
     const margin = 15 + 0.06 * Math.max(right - left, bottom - top);
     return [left - margin, top - margin, right + margin, bottom + margin];
   });
@@ -130,28 +134,28 @@ function paintGrid(pen, northWest, southEast) {
 
 function paintContacts(pen, pixelsAMetre) {
   const [width, height] = stage.painted;
-  const marks = placed().map((each) => [each, ...stage.toScreen(...toWorld(each))]);
+  const marks = placed().map((each) => [each, ...stage.toScreen(...spotOf(each))]);
   const seen = marks.filter(([, x, y]) => x > -50 && x < width + 50 && y > -50 && y < height + 50);
   const circle = (path, x, y, radius) => (path.moveTo(x + radius, y), path.arc(x, y, radius, 0, 2 * Math.PI));
   const crowded = seen.length > 10 * MOST_NUMBERED;
   for (const [kind, name] of Object.entries(INKS).reverse()) {
-    const [dots, lines, ink] = [new Path2D(), new Path2D(), colour(name)];
+    const [dots, lines, ink] = [new Path2D(), new Path2D(), (pen.fillStyle = colour(name))];
     for (const [each, x, y] of seen.filter(([contact]) => contact.kind === kind)) {
       if (!each.error_m) lines.addPath(new Path2D(`M${x - 5},${y - 5}l10,10m0,-10l-10,10`));
-      else if (crowded && kind !== "sure") Object.assign(pen, { fillStyle: ink }).fillRect(x - 2, y - 2, 4, 4);
+      else if (crowded && kind !== "sure") pen.fillRect(x - 2, y - 2, 4, 4);
       else {
         circle(dots, x, y, kind === "sure" ? 7 : 4);
         circle(lines, x, y, each.error_m * pixelsAMetre);
       }
     }
     for (const path of [lines, dots]) Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3.5 }).stroke(path);
-    Object.assign(pen, { strokeStyle: ink, fillStyle: ink, lineWidth: 1.5 }).stroke(lines);
+    Object.assign(pen, { strokeStyle: ink, lineWidth: 1.5 }).stroke(lines);
     pen.fill(dots);
   }
   const open = current()?.latitude == null ? null : stage.toScreen(...toWorld(current()));
   const numbered = [];
   for (const [each, x, y] of seen.filter(([{ kind }]) => !crowded || kind === "sure").slice(0, MOST_NUMBERED)) {
-    if (numbered.some(([left, top]) => Math.abs(left - x) < 30 && Math.abs(top - y) < 15)) continue;
+    if (each.id === survey.current || numbered.some(([left, top]) => Math.abs(left - x) < 30 && Math.abs(top - y) < 15)) continue;
     label(pen, each.id, x + 8, y - 7, colour(INKS[each.kind]));
     numbered.push([x, y]);
   }
@@ -162,10 +166,12 @@ function paintContacts(pen, pixelsAMetre) {
   }
   if (!open) return;
   const ring = new Path2D();
-  circle(ring, ...open, Math.max(11, current().error_m * pixelsAMetre));
+  const radius = Math.max(11, current().error_m * pixelsAMetre);
+  circle(ring, ...open, radius);
   for (const [strokeStyle, lineWidth] of [["#000", 5], [colour("box"), 2.5]]) {
     Object.assign(pen, { strokeStyle, lineWidth }).stroke(ring);
   }
+  label(pen, `#${survey.current}`, open[0] - 10, open[1] - Math.min(radius, 60) - 7, colour("box"), "#000");
 }
 
 function paint(pen) {
@@ -208,13 +214,13 @@ export function follow() {
     const [width, height] = stage.size.map((side) => side / 2 / stage.scale);
     if (Math.abs(x - stage.x) > width || Math.abs(y - stage.y) > height) Object.assign(stage, { x, y });
   }
-  stage.draw();
+  setTimeout(redraw, AFTER_CARD_MS);
 }
 
 /** Says what to do with a click on a contact. */
 export function connect(selected) {
   stage.onClick = (spot) => {
-    const pixels = (contact) => distance(toWorld(contact), spot) * stage.scale;
+    const pixels = (contact) => distance(spotOf(contact), spot) * stage.scale;
     const [nearest] = placed().filter((each) => pixels(each) < 22).sort((a, b) => pixels(a) - pixels(b));
     if (nearest) selected(nearest.id);
   };

@@ -23,8 +23,8 @@ export async function ask(path, body, patience = PATIENCE_MS) {
 }
 
 function byOrder(first, second) {
-  const differences = first.order.map((value, index) => value - second.order[index]);
-  return differences.find(Boolean) ?? first.id - second.id;
+  const [a, b] = [first.order, second.order];
+  return a[0] - b[0] || a[1] - b[1] || a[2] - b[2] || first.id - second.id;
 }
 
 /** Takes in the server's changes, and returns the contacts that are new. */
@@ -36,6 +36,12 @@ export function update(changes) {
   for (const contact of changes.contacts) contacts.set(contact.id, contact);
   survey.ordered = [...contacts.values()].sort(byOrder);
   return added;
+}
+
+export function setVerdicts(verdicts) {
+  for (const [id, verdict] of Object.entries(verdicts)) {
+    Object.assign(survey.contacts.get(Number(id)) ?? {}, { verdict });
+  }
 }
 
 export const current = () => survey.contacts.get(survey.current);
