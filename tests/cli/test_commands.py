@@ -137,5 +137,8 @@ def test_a_mistake_gets_one_line(command, cause, trained, scenes, tmp_path, monk
 @pytest.mark.slow
 def test_the_demo_learns(tmp_path, capsys):
     assert run("demo", "--out", tmp_path) == 0
-    assert float(capsys.readouterr().out.split("not seen: mAP50 ")[1][:5]) >= 0.8
+    printed = capsys.readouterr().out
+    assert float(printed.split("not seen: mAP50 ")[1][:5]) >= 0.8
+    assert printed.endswith(f"maritime-detr review {tmp_path / 'search'}\n")
+    assert (tmp_path / "search/findings.json").exists()
     assert len(list((tmp_path / "pictures").iterdir())) == 12

@@ -1,7 +1,6 @@
 """A survey's files, in independent readers."""
 
 import json
-import shutil
 import struct
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +12,10 @@ import pytest
 import shapely
 from lxml import etree
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from pyogrio import list_layers
 from pyogrio.raw import read
 
+from benchmarks.browser import chromium
 from benchmarks.simulated_files import write_subtitles
 from benchmarks.simulator import PLANE
 from maritime_detr import InputError
@@ -158,8 +157,7 @@ def test_nothing_is_called_confirmed(folder):
 
 
 def test_the_report_in_a_browser(folder):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as browser:
         page, asked = browser.new_context(offline=True).new_page(), []
         page.on("request", lambda request: asked.append(request.url[:5]))
         page.goto((folder / "report.html").as_uri())
@@ -174,7 +172,6 @@ def test_the_report_in_a_browser(folder):
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [128] * 5
         assert page.locator("svg a").count() == 4 and not page.locator("#injected").count()
         assert set(asked) <= {"file:", "data:"}
-        browser.close()
 
 
 def test_gpx_has_no_longitude_of_180(tmp_path):

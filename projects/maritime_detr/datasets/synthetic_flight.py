@@ -52,7 +52,9 @@ def write_flight(folder: Path) -> FlightFiles:
     route = shapely.segmentize(shapely.LineString(turns), _STEP_PX)
     corners = shapely.get_coordinates(route).astype(int).tolist()
     swimmers = [_place(x + w / 2, y + h / 2) for label, (x, y, w, h) in objects if label == 0]
-    files = FlightFiles(*(folder / n for n in ("flight.mp4", "log.csv", "area.geojson")), swimmers)
+    files = FlightFiles(
+        folder / "flight.mp4", folder / "log.csv", folder / "area.geojson", swimmers
+    )
 
     source, log = Source(files.video, "video", files.video), []
     with closing(VideoWriter(files.video, drawn=False)) as video:

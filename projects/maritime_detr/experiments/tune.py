@@ -21,7 +21,7 @@ from ..training.train import train
 from .before_after import Comparison, Frames, keeping_recall, scores_on
 
 _CROPS = {"mined": 0.55, "anywhere": 0.2, "held_out": 0}
-_GENERATED = {"train": 12, "val": 200}
+_LEAST_GENERATED = 12  # scenes to train on; there is one for each two of the crew's frames
 _MOST_FRAMES = 200  # of a set to compare on
 _FEW = 20  # people, or false alarms
 
@@ -80,7 +80,8 @@ def tune(
         roots, last = [*data], Path(scratch, LAST)
         if card.imagery != "thermal":  # they keep what the verdicts do not show from being lost
             roots.append(Path(scratch, "generated"))
-            write_generated(roots[-1], card.classes, _GENERATED)
+            count = max(_LEAST_GENERATED, len(read_sources(data, "train").images) // 2)
+            write_generated(roots[-1], card.classes, {"val": _MOST_FRAMES, "train": count})
             sets.append(_frames("Elsewhere: generated water", roots[-1:], card))
         before = scores_on(model, sets)
         names = ", ".join(root.resolve().name for root in data)

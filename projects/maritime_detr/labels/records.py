@@ -173,6 +173,6 @@ def make_records(entries: Sequence[Entry], faults: list[Fault]) -> list[ImageRec
     xywh, labels, crowd, areas = table[:, :4], table[:, 4].astype(int), table[:, 5] > 0, table[:, 6]
     bounds = np.searchsorted(owners[kept], np.arange(len(entries) + 1)).tolist()
     return [
-        ImageRecord(*entry[:3], xywh[a:b], labels[a:b], crowd[a:b], areas[a:b], *entry[4:])
+        ImageRecord(*entry[:3], xywh[a:b], labels[a:b], crowd[a:b], areas[a:b], *entry[4:])  # type: ignore[arg-type]
         for entry, (a, b) in zip(entries, pairwise(bounds), strict=True)
     ]

@@ -203,6 +203,5 @@ class Receiver(threading.Thread):
                     clock.add(stamp_s, now)
                 if recorder and (notice := recorder.write(packet)):
                     self.backlog.put(notice)
-                self.backlog.put(
-                    Coded(packet, stamp_s, now, connection, recorder and recorder.stamp)
-                )
+                recorded = recorder.stamp if recorder else None
+                self.backlog.put(Coded(packet, stamp_s, now, connection, recorded))

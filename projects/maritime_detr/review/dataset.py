@@ -100,13 +100,16 @@ def _label(line: dict[str, Any], look: int, board: Board, unseen: set[int] | Non
     added = [(n, step) for n, step in board.decisions.added.items() if step["look"] == look]
     boxes = [(n, PERSON, np.array(step["box"], float)) for n, step in added]
     boxes += zip(frame.ids, found.names, found.xyxy, strict=True)
-    objects, false_alarms, unjudged = [], [], []
+    things = [(n, box) for _, n, box in boxes if n not in (*people, POSSIBLE_PERSON, PERSON)]
+    objects, false_alarms, unjudged = Labelled([], [], [])
     for number, name, box in boxes:
         verdict = board.decisions.verdict(number) if unseen is None or number in unseen else None
+        # The operator names no class, so another object has one only if the detector gave it one.
+        kinds = (kind for kind, other in things if _overlaps(box, [other], _SAME_IOU))
         if verdict == PERSON:
             objects.append((name if name in people else people[0], box))
-        elif verdict == OTHER and name not in (*people, POSSIBLE_PERSON, PERSON):
-            objects.append((name, box))
+        elif verdict == OTHER and (kind := next(kinds, None)):
+            objects.append((kind, box))
         else:
             (false_alarms if verdict == FALSE_ALARM else unjudged).append(box)
     # One thing may have been detected twice. It gets one box, and is then no false alarm.

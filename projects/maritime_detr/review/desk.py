@@ -49,9 +49,7 @@ class Desk:
         self.archive, self._lock = archive, threading.Lock()
         self._run, self._turn = uuid.uuid4().hex[:8], 0
         self._board: Board | None = None
-        self._rows: dict[
-            int, tuple[int, Row | None]
-        ] = {}  # with the turn of each one's last change
+        self._rows: dict[int, tuple[int, Row | None]] = {}  # with the turn of its last change
         self._headline: dict[str, Any] = {}
 
     def _update(self) -> Board:
@@ -81,7 +79,7 @@ class Desk:
         return {
             "since": now,
             "whole": not seen,
-            "contacts": [_listed(board, *each) for each in changed.values() if each[1]],
+            "contacts": [_listed(board, at, row) for at, row in changed.values() if row],
             "gone": [number for number, (_, row) in changed.items() if not row],
             "headline": title,
             "losses": findings.losses,
@@ -142,8 +140,8 @@ class Desk:
     def _added(self, asked: Mapping[str, Any]) -> Step:
         """Returns the step that adds a person. It holds all that is needed to place them."""
         look, box = asked.get("look"), asked.get("box")
-        numbers = isinstance(box, list) and all(type(each) in (int, float) for each in box)
-        if type(look) is not int or not numbers or np.shape(box) != (4,):
+        numbers = [type(each) in (int, float) for each in box] if isinstance(box, list) else []
+        if type(look) is not int or numbers != [True] * 4:
             raise InputError("a person is added with a frame's number and a box's corners")
         line = self.archive.line(look)
         xyxy = clip(np.array([box], float), line["size_hw"])[0].round(1)

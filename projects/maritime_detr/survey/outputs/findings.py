@@ -51,7 +51,7 @@ class Findings(NamedTuple):
 
     def doubt(self, look: int) -> Doubt:
         """Returns what is known against a frame's telemetry."""
-        index = bisect_right(self.doubts, look, key=lambda run: run[0])
+        index = bisect_right(self.doubts, look, key=lambda run: int(run[0]))
         return Doubt(*self.doubts[index - 1][1:]) if index else Doubt()
 
     def board(self, decisions: Decisions) -> Board:
@@ -63,7 +63,13 @@ class Findings(NamedTuple):
 def blank_about(name: str) -> dict[str, Any]:
     """Returns `Findings.about` for a survey that has written none."""
     state = {"finished": False, "frames": 0, "losses": [], "notices": []}
-    unknown = {"model": {}, "score_thr": None, "settings": {}, "sources": {}, "paths": {}}
+    unknown: dict[str, Any] = {
+        "model": {},
+        "score_thr": None,
+        "settings": {},
+        "sources": {},
+        "paths": {},
+    }
     return state | unknown | {"id": name, "name": name, "search": SearchRecord().figures()}
 
 
