@@ -41,6 +41,7 @@ class Operator:
     def at(self, number):
         """Waits for a contact."""
         self.sees("#card h3", f"#{number} ")
+        self.page.wait_for_timeout(350)  # no verdict is taken sooner
         return self
 
     def audit(self, state):

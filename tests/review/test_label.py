@@ -11,7 +11,7 @@ from maritime_detr.checkpoints.config import load_config, settle_classes
 from maritime_detr.registry import DATASETS
 from maritime_detr.review.dataset import outside
 from tests.flights import find_orange
-from tests.reviewed import MISSED_AT, MISSED_IN, judge, step
+from tests.reviewed import MISSED_AT, MISSED_IN, judge, rows, step
 from tests.tiny import run
 
 SPAN = st.lists(st.integers(0, 20), min_size=2, max_size=2, unique=True).map(sorted)
@@ -91,3 +91,11 @@ def test_it_needs_verdicts_and_an_empty_folder(client, folder, capsys):
     assert run("label", folder, "--out", folder) == 1
     first, second = capsys.readouterr().err.splitlines()
     assert "no verdict" in first and "not empty" in second and not (folder / "data").exists()
+
+
+def test_a_frame_counts_as_whole_only_if_it_was_shown(client, folder, tmp_path):
+    judge(client, 2, "person")
+    assert run("label", folder, "--out", tmp_path / "data", "--whole-frames") == 0
+    images = COCO(tmp_path / "data/annotations/instances_train.json").imgs
+    whole = [number - 1 for number, image in images.items() if not image["partly_labelled"]]
+    assert whole == [rows(client)[2]["look"]] and len(images) == 3

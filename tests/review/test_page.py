@@ -16,6 +16,13 @@ from maritime_detr.survey.verdicts import FIRST_ADDED, Journal
 from tests.flights import boxes_at, miss_m, surveyed
 from tests.reviewed import HOSTILE, MISSED, MISSED_AT, MISSED_IN, PEOPLE
 
+_BOUNCE = """() => {
+  const key = { key: "x", bubbles: true };
+  const press = () => document.body.dispatchEvent(new KeyboardEvent("keydown", key));
+  const bounce = new MutationObserver(() => (bounce.disconnect(), setTimeout(press)));
+  bounce.observe(document.querySelector("#card"), { childList: true });
+  press();
+}"""
 laptop_only = pytest.mark.parametrize("screen", ["laptop"])
 
 
@@ -48,13 +55,16 @@ def test_the_queue_is_worked_through_and_a_slip_is_undone(visit, address, folder
 
 @laptop_only
 def test_a_held_key_judges_one_contact_and_tab_shows_where_it_is(visit, address, folder):
-    first, second, *_ = queue(folder)
+    first, second, third, *_ = queue(folder)
     page = (operator := visit(address).at(first)).page
     page.keyboard.down("x")
     operator.at(second)
     for _ in range(5):
         page.keyboard.down("x")
     page.keyboard.up("x")
+    page.evaluate(_BOUNCE)
+    operator.at(third).page.keyboard.press("z")
+    operator.at(second)
     page.keyboard.press("ArrowUp")
     operator.at(first)
     assert verdicts(folder).count("false alarm") == 1
@@ -75,14 +85,21 @@ def test_two_browsers_see_each_others_verdicts_and_notes_stay_text(visit, addres
     first = queue(folder)[0]
     one, other = (visit(address).at(first) for _ in range(2))
     one.page.fill("#note", HOSTILE)
-    one.page.keyboard.press("Enter")
-    one.sees("#said", "Saved: the note")
-    one.do("p", re.compile("^Person"))
+    other.page.focus("#note")
+    one.page.click("[data-verdict=person]")  # while the note is still to be saved
+    other.sees("#banner", f"Judged a person: #{first}")
     other.sees("#card .tag", "Person")
     other.sees("#card .said", HOSTILE)
     expect(other.page.locator("#note")).to_have_value(HOSTILE)
     assert not other.page.locator("#injected").count()
     other.audit("judged")
+    other.page.click("[data-verdict='false alarm']")
+    other.sees("#failed", "someone else has just judged")
+    assert verdicts(folder)[first - 1] == "person"
+    other.at(first).page.click("[data-verdict=unsure]")
+    one.sees("#progress", "1 of 5")
+    other.sees("#said", "unsure")
+    assert Journal(folder).read().notes == {first: HOSTILE}
 
 
 def test_a_verdict_that_is_not_on_the_disk_is_not_shown_as_done(visit, folder, monkeypatch):
@@ -96,14 +113,14 @@ def test_a_verdict_that_is_not_on_the_disk_is_not_shown_as_done(visit, folder, m
         operator.do("x", "False alarm")
         operator.sees("#failed", "NOT saved: the disk says: No space left")
         monkeypatch.undo()
-    operator.sees("#offline", "No connection")
+    operator.at(first).sees("#offline", "No connection")
     operator.do("x", "False alarm")
     operator.sees("#failed", "NOT saved: the survey's computer does not answer")
     operator.at(first).sees("#progress", "0 of 5")
     operator.audit("failed")
     with serving(Archive(folder), "127.0.0.1", int(re.search(r":(\d+)", address)[1])):
         expect(operator.page.locator("#offline")).to_be_hidden()
-        operator.do("x", "False alarm")
+        operator.at(first).do("x", "False alarm")
         operator.sees("#progress", "1 of 5")
 
 
@@ -172,7 +189,7 @@ def test_handing_over_the_chosen_contacts(visit, address, folder):
 def test_positions_as_people_type_them(visit, address):
     cases = {
         "54.5, -7.25": (54.5, -7.25),
-        "54,7": (54, 7),
+        **dict.fromkeys(["54,7", "54°30'", "54 00.018", "54.00.018N 7.00.050E"]),
         "54,5 -7,25": (54.5, -7.25),
         "54°30.000'N 007°15.000'W": (54.5, -7.25),
         "s54 30 e7 15": (-54.5, 7.25),
@@ -249,3 +266,16 @@ def test_tiles_come_only_from_the_source_that_was_named(visit, folder):
             page.click("[data-do=mapIn]", click_count=3)
     x, y = map(int, re.findall(r"\d+", first.value.url)[-2:])
     assert abs(x - 157723) < 6 and abs(y - 314675) < 6  # by OpenStreetMap's formula
+
+
+@laptop_only
+def test_a_page_left_open_takes_nothing_over_to_the_next_survey(visit, folder, flown, tmp_path):
+    other = surveyed(flown.parent / "a.mp4", tmp_path / "next", max_frames=8).folder
+    Journal(other).add({"do": "verdict", "id": 2, "verdict": "person"})
+    with serving(Archive(folder), "127.0.0.1", 0) as (address,):
+        (operator := visit(address).at(queue(folder)[0])).do("x", None)
+        operator.sees("#progress", "1 of 5")
+    with serving(Archive(other), "127.0.0.1", int(re.search(r":(\d+)", address)[1])):
+        operator.sees("#progress", "1 of 2")
+        operator.at(1).do("z", None)
+        operator.sees("#said", "nothing to undo")

@@ -7,7 +7,7 @@ import pytest
 
 from maritime_detr import Detector
 from maritime_detr.experiments import tune
-from maritime_detr.experiments.before_after import Scores, keeping_recall
+from maritime_detr.experiments.before_after import Comparison, Scores, keeping_recall
 from maritime_detr.labels.sources import read_sources
 from tests.reviewed import judge
 from tests.tiny import run
@@ -22,6 +22,24 @@ def test_the_threshold_is_the_highest_that_loses_nobody_on_any_water():
     assert keeping_recall(before[:1], [people(0.3, 0.6504, 0.68)], 0.4) == 0.65
     assert keeping_recall(before, [people(0.3, 0.65, 0.68), people(0.9, 0.33, 0.2)], 0.4) == 0.33
     assert keeping_recall([people(0.1)], [people(0.9)], 0.4) == 0.4
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "words"),
+    [
+        ((25, 10), (100, 0), "it is better.\n"),
+        ((26, 500), (100, 0), "loses in another"),
+        ((25, 25), (100, 0), "no better"),
+        ((25, 24), (40, 0), "WORSE"),
+        ((25, 24), (100, 30), "WORSE"),
+    ],
+)
+def test_a_model_is_called_better_only_if_nothing_is_worse(own, other, words):
+    def scores(found, false):
+        return Scores(np.ones(found), np.ones(false), np.ones(found + false))
+
+    before, after = [scores(25, 25), scores(100, 0)], [scores(*own), scores(*other)]
+    assert words in Comparison([], before, after, (0.5, 0.5)).judgement()
 
 
 @pytest.fixture

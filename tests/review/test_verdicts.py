@@ -194,3 +194,31 @@ def test_verdicts_outlast_a_resumed_survey_but_never_pass_to_another_contact(flo
             path.unlink()
     with pytest.raises(InputError, match="holds a survey already"):
         fly()
+
+
+def test_joining_dismisses_nobody_who_was_not_judged(client):
+    judge(client, 1, "false alarm")
+    assert step(client, do="join", id=1, others=[2]).json["verdicts"] == {"1": None, "2": None}
+
+
+def test_a_verdict_that_could_not_be_kept_is_refused(client, folder):
+    assert step(client, do="part", id=1, survey="another").status_code == 422
+    judge(client, 1, "person")
+    (folder / "verdicts.jsonl").unlink()
+    assert "moved or cut short" in judge(client, 2, "person").text
+    folder.rename(folder.with_name("moved"))
+    assert "has moved" in judge(client, 2, "person").text and not folder.exists()
+
+
+@pytest.mark.parametrize("written", [True, False])
+def test_a_killed_survey_opens_with_all_that_its_record_holds(flown, tmp_path, written):
+    early = surveyed(flown.parent / "a.mp4", tmp_path, Setup(70, takeoff_m=0), max_frames=2)
+    (tmp_path / "frames.jsonl").write_bytes((flown / "frames.jsonl").read_bytes())
+    if not written:
+        (tmp_path / "findings.json").unlink()
+    Journal(tmp_path).add({"do": "verdict", "id": 4, "verdict": "person"})
+    assert Archive(tmp_path).board().entries == Archive(flown).board().entries
+    now = read_survey(tmp_path)
+    assert now.contacts[0]["name"] == "#4 swimmer (PERSON)" and len(now.contacts) == 5
+    assert now.about["id"] == early.about["id"] and not now.about["finished"]
+    assert table(tmp_path / "sightings.csv") == table(flown / "sightings.csv")

@@ -8,6 +8,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from ..core.model_files import SHIPPED
 from .shared import serving
 
 
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--whole-frames",
         action="store_true",
-        help="someone looked over all of each frame, so the rest of it is empty water",
+        help="someone looked over all of each contact's frame, so the rest is empty water",
     )
     serving.add_footage(parser)
 
@@ -26,7 +27,14 @@ def run(args: argparse.Namespace) -> None:
     from ..review.archive import Archive
     from ..review.dataset import write_dataset
 
-    counts = write_dataset(Archive(args.survey, args.footage), args.out, args.whole_frames)
+    archive = Archive(args.survey, args.footage)
+    counts = write_dataset(archive, args.out, args.whole_frames)
     for split, counted in counts.items():
         print(f"{split}: {', '.join(f'{name} {count}' for name, count in counted.items())}")
-    print(f"To learn from it: maritime-detr tune {shlex.quote(str(args.out))} --out tuned")
+    if len(counts) < 2:
+        print("That is too few to hold any out. Judge more contacts before you tune a model.")
+        return
+    model = Path(archive.findings().about["model"]["name"] or "sea")
+    start = model.stem if model.stem in SHIPPED else model.with_suffix(".pth").name
+    command = ["maritime-detr", "tune", str(args.out), "--out", "tuned", "--model", start]
+    print(f"To learn from it: {shlex.join(command[:-2] if start == 'sea' else command)}")

@@ -16,6 +16,8 @@ from ..labels.records import ImageRecord
 from ..scoring.people import judge_people
 
 LEAST_SCORE = 0.1
+_FEW = 20  # people, or false alarms
+_SAME = 0.1  # the share by which false alarms elsewhere may rise, and count as unchanged
 
 
 class Frames(NamedTuple):
@@ -91,6 +93,25 @@ class Comparison(NamedTuple):
     before: Sequence[Scores]
     after: Sequence[Scores]
     thresholds: tuple[float, float]
+
+    def judgement(self) -> str:
+        """Says whether the new model is the better one, on the first set and on the others."""
+        pairs = zip(self.before, self.after, strict=True)
+        counts = np.array([[*map(Scores.counts, both, self.thresholds)] for both in pairs])
+        (found, found_now), (wrong, wrong_now) = counts[..., 0].T, counts[..., 1:].sum(2).T
+        gains = found_now[0] - found[0], wrong[0] - wrong_now[0]
+        lost = (found_now < found) | (wrong_now > wrong + np.ceil(_SAME * wrong))
+        if max(gains) <= 0:
+            text = "On your water it is no better. Keep the starting model, and judge more."
+        elif min(gains) < 0:
+            text = "On your water it gains in one way and loses in another."
+        else:
+            few = min(len(self.before[0].people), counts[0, 0, 1]) < _FEW
+            text = "On your water it is better." + " With so few, that may be chance." * int(few)
+        text += " Elsewhere it is WORSE." * bool(lost[1:].any())
+        return (
+            f"{text}\nThe threshold was chosen on these frames, so that as many people are found."
+        )
 
     def __str__(self) -> str:
         def line(name: str, old: object, new: object) -> str:

@@ -23,7 +23,6 @@ from .before_after import Comparison, Frames, keeping_recall, scores_on
 _CROPS = {"mined": 0.55, "anywhere": 0.2, "held_out": 0}
 _LEAST_GENERATED = 12  # scenes to train on; there is one for each two of the crew's frames
 _MOST_FRAMES = 200  # of a set to compare on
-_FEW = 20  # people, or false alarms
 
 
 def _frames(name: str, roots: Sequence[Path], card: ModelCard) -> Frames:
@@ -45,17 +44,6 @@ def _config(model: str, card: ModelCard, roots: Sequence[Path], taught: str) -> 
     return cfg
 
 
-def _judgement(compared: Comparison) -> str:
-    (people, before, others), (found, after, more) = (
-        scores[0].counts(threshold)
-        for scores, threshold in zip(compared[1:3], compared.thresholds, strict=True)
-    )
-    if found < people or (found == people and after + more >= before + others):
-        return "On your held-out frames it is no better. Keep the starting model, and judge more."
-    few = min(len(compared.before[0].people), before) < _FEW
-    return "On your held-out frames it is better." + " With so few, that may be chance." * few
-
-
 def tune(
     data: Sequence[Path],
     out: Path,
@@ -72,11 +60,11 @@ def tune(
     card = stored_card(read_checkpoint(model), model)
     if not (card.search and card.people):
         raise InputError(f"{model} is no full-resolution model of people; use train --load-from")
-    if out.exists() and any(out.iterdir()):
+    if out.exists() and any(out.glob("[!.]*")):
         raise InputError(f"{out} is not empty; choose another --out")
     sets = [_frames("Your held-out water", data, card)]
     sets += [_frames(f"Elsewhere: {elsewhere}", [elsewhere], card)] if elsewhere else []
-    with sole_use(out), TemporaryDirectory(dir=out) as scratch:
+    with sole_use(out), TemporaryDirectory(prefix=".", dir=out) as scratch:
         roots, last = [*data], Path(scratch, LAST)
         if card.imagery != "thermal":  # they keep what the verdicts do not show from being lost
             roots.append(Path(scratch, "generated"))
@@ -101,7 +89,7 @@ def tune(
         )
         write_checkpoint(tuned, out / "model.pth", own)
         compared = Comparison(sets, before, after, (card.score_thr, threshold))
-        report = f"{compared}\n\n{_judgement(compared)}\n"
+        report = f"{compared}\n\n{compared.judgement()}\n"
         if not elsewhere:
             report += "Nothing real shows what it lost on other water; --elsewhere would.\n"
         (out / "report.txt").write_text(report, "utf-8")

@@ -16,6 +16,7 @@ from ..survey.outputs.record import frame_of
 from ..survey.outputs.record_index import RecordIndex
 from ..survey.outputs.render import Renderer
 from ..survey.outputs.stored import read_survey
+from ..survey.recovery import catch_up
 from ..survey.verdicts import Journal
 from .footage import Footage
 from .format_1 import findings_of, pictures_in
@@ -43,6 +44,10 @@ class Archive:
     ) -> None:
         self.folder, self._newest, self._lock = folder, newest, threading.RLock()
         self._findings, self._version = Findings(blank_about(folder.name), {}), (0, 0)
+        self._findings.about["id"] = None  # until the survey has written its own
+        self.journal, self.index = Journal(folder), RecordIndex(folder / RECORD)
+        if (folder / ABOUT).exists():
+            catch_up(folder, len(self.index.update()))
         self.is_old = not (newest or (folder / FINDINGS).exists())
         self._old_pictures: dict[int, bytes] = {}
         if self.is_old:
@@ -52,7 +57,6 @@ class Archive:
                 findings_of(stored),
                 pictures_in(folder / VIEWS[-1]),
             )
-        self.journal, self.index = Journal(folder), RecordIndex(folder / RECORD)
         self.footage = Footage(folder, footage)
         self._recorded_picture = lru_cache(_KEPT_PICTURES)(self.index.picture)
         self._board: tuple[Findings, int, Board] | None = None

@@ -15,13 +15,11 @@ from ..core.detections import POSSIBLE_PERSON
 from ..core.errors import InputError
 from ..core.files import atomic_write, write_json
 from ..labels.people import people_among
+from ..survey.observer import crop_side
 from ..survey.outputs.board import Board
 from ..survey.outputs.record import frame_of
 from ..survey.verdicts import FALSE_ALARM, OTHER, PERSON
 from .archive import Archive
-
-AROUND_PX = 80
-"""How much of the water on each side of a judged box counts as looked at."""
 
 IGNORED = "ignored"
 _STRETCHES, _SIGHTINGS, _SAME_IOU = 8, 3, 0.4
@@ -148,8 +146,10 @@ class _Split:
         size_hw, margin = (image["height"], image["width"]), np.array([-1, -1, 1, 1])
         ignored = [box + margin * np.tile(box[2:] - box[:2], 2) / 4 for box in labelled.unjudged]
         if not whole:
-            judged = np.array([*(box for _, box in labelled.objects), *labelled.false_alarms])
-            ignored += outside(clip(judged + AROUND_PX * margin, size_hw).round(), size_hw)
+            judged = *(box for _, box in labelled.objects), *labelled.false_alarms
+            # Only the water that a contact's picture shows counts as looked at.
+            seen = [np.tile(box[:2] + box[2:], 2) + crop_side(box) * margin for box in judged]
+            ignored += outside(clip(np.array(seen) / 2, size_hw).round(), size_hw)
         alarms = [*map(_xywh, labelled.false_alarms)]
         self.images.append(image | {"partly_labelled": not whole, "false_alarms": alarms})
         for name, box in [*labelled.objects, *((IGNORED, box) for box in ignored)]:
@@ -191,7 +191,8 @@ def write_dataset(
     """Writes the data set, and returns each split's counts of frames, objects and false alarms.
 
     Args:
-        whole_frames: The operator looked over all of each frame, so the rest of it is empty water.
+        whole_frames: The operator looked over all of the frame that was shown for each contact, so
+            the rest of it is empty water.
     """
     if archive.is_old:
         raise InputError(f"{archive.folder} has format 1, which keeps no frames; survey it again")
@@ -202,6 +203,8 @@ def write_dataset(
         archive.footage.find(frame_of(archive.line(look)).look, about)
     splits, counts = defaultdict[str, _Split](_Split), defaultdict[str, Counter[str]](Counter)
     classes: dict[str, None] = {}
+    board = archive.board()
+    shown = {e["look"] for n, e in board.entries.items() if board.decisions.verdict(n)}
     for split, look, line, labelled in frames:
         picture, name = archive.image(look), f"{about['id']}_{look:06}.jpg"
         with atomic_write(out / "images" / split / name) as file:
@@ -212,7 +215,7 @@ def write_dataset(
             "height": len(picture),
             "width": picture.shape[1],
         }
-        splits[split].add(image, labelled, whole_frames)
+        splits[split].add(image, labelled, whole_frames and look in shown)
         classes |= dict.fromkeys([*line["classes"], *_people(line)])
         counts[split].update(["frames", *(name for name, _ in labelled.objects)])
         counts[split]["false alarms"] += len(labelled.false_alarms)

@@ -21,10 +21,11 @@ MOST_NOTE = 2000
 """Characters."""
 
 _LISTED = (
-    *("id", "label", "kind", "verdict", "confidence", "group", "same_as"),
+    *("id", "label", "person", "kind", "verdict", "confidence", "group", "same_as"),
     *("latitude", "longitude", "error_m", "look", "box", "note"),
 )
 _LEAST_BOX_PX = 2
+_OLD = "a survey of format 1 keeps its files as they are; Hand over makes them with the verdicts"
 _OF_A_FRAME = (
     "source",
     "frame",
@@ -75,17 +76,18 @@ class Desk:
             title = TEMPLATES.get_template("headline.html").render(
                 self._headline, about=findings.about
             )
-        damaged = sum(step["do"] == "damaged" for step in board.decisions.steps)
+        notices = findings.about["notices"] + [_OLD] * self.archive.is_old
+        if damaged := sum(step["do"] == "damaged" for step in board.decisions.steps):
+            notices.append(f"{damaged} lines of the verdicts' file are damaged, and are left out")
         return {
             "since": now,
+            "survey": findings.about["id"],
             "whole": not seen,
             "contacts": [_listed(board, at, row) for at, row in changed.values() if row],
             "gone": [number for number, (_, row) in changed.items() if not row],
             "headline": title,
             "losses": findings.losses,
-            "notices": findings.about["notices"]
-            + [f"{damaged} lines of the verdicts' file are damaged, and are left out"]
-            * bool(damaged),
+            "notices": notices,
             "frames": findings.about["frames"],
             "search": findings.about["search"],
         }
@@ -100,7 +102,11 @@ class Desk:
 
     def take(self, asked: Mapping[str, Any]) -> dict[str, Any]:
         """Writes an operator's step to the disk. Returns its number, and the verdicts it set."""
-        journal = self.archive.journal
+        journal, own = self.archive.journal, self.archive.findings().about["id"]
+        if not self.archive.folder.is_dir():
+            raise InputError(f"{self.archive.folder} has moved; start the command again")
+        if (asked.get("survey") or own) != own:
+            raise InputError("this page is of another survey; load it again")
         step = self._added(asked) if asked.get("do") == "add" else self._checked(asked)
         with journal.writing:
             decisions = journal.read()

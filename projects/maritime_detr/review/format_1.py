@@ -8,6 +8,7 @@ import lxml.html
 from ..core.files import read_text
 from ..survey.coverage.search_record import SearchRecord
 from ..survey.geometry import Place
+from ..survey.outputs import SIGHTINGS
 from ..survey.outputs.findings import Findings, blank_about
 from ..survey.outputs.stored import StoredSurvey
 
@@ -20,7 +21,7 @@ def findings_of(stored: StoredSurvey) -> Findings:
         (int(each["contact"]), each["source"], int(each["frame"])): [
             float(each[n]) for n in _CORNERS
         ]
-        for each in stored.sightings()
+        for each in (stored.sightings() if (stored.folder / SIGHTINGS).exists() else ())
     }
     entries = {
         row["id"]: row

@@ -20,9 +20,13 @@ class Scribe:
 
     Args:
         warn: Is told of a file that cannot be written.
+        surveying: Says whether this program's own survey needs the folder.
     """
 
-    def __init__(self, archive: Archive, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, archive: Archive, warn: Callable[[str], None], surveying: Callable[[], bool] = bool
+    ) -> None:
+        self._surveying = surveying
         self._archive, self._warn, self._told = archive, warn, ""
         self._written = 0  # steps. A kill may have kept any from the files, so none count at first.
         self._closing = threading.Event()
@@ -40,11 +44,8 @@ class Scribe:
         while not self._closing.wait(_WAKE_S):
             now_s, count = time.monotonic(), len(self._archive.journal.read().steps)
             known, changed_s = count, now_s if count != known else changed_s
-            if (
-                count == self._written
-                or now_s - changed_s > _PAUSE_S
-                or now_s - written_s > _MOST_WAIT_S
-            ):
+            due = now_s - changed_s > _PAUSE_S or now_s - written_s > _MOST_WAIT_S
+            if (due or count == self._written) and not self._surveying():
                 self._write()
                 written_s = time.monotonic()
 

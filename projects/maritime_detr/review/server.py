@@ -29,7 +29,10 @@ def serving(
     token = None if where.is_loopback else secrets.token_hex(8)
     app = make_app(Desk(archive), watch, token, tiles)
     archive.index.update()
-    with bound_socket(where, socket.SOCK_STREAM) as listener, closing(Scribe(archive, warn)):
+    with (
+        bound_socket(where, socket.SOCK_STREAM) as listener,
+        closing(Scribe(archive, warn, lambda: bool(watch and not watch.ended))),
+    ):
         logging.getLogger("waitress.queue").disabled = True  # it warns of every wait for a thread
         server = waitress.create_server(app, sockets=[listener], threads=_THREADS)
         thread = threading.Thread(target=server.run, name="review page", daemon=True)

@@ -24,11 +24,12 @@ class Watch(Sink):
         live: The survey is of a stream.
 
     Attributes:
-        interrupted: Ctrl-C or SIGTERM ended the survey.
+        ended: The survey is over.
+        interrupted: Ctrl-C or SIGTERM ended it.
     """
 
     def __init__(self, live: bool) -> None:
-        self._live, self._found, self._ended = live, dict[int, Entry](), False
+        self._live, self._found, self.ended = live, dict[int, Entry](), False
         self.interrupted = False
         self._searched: Searched | None = None
         self._look: Look | None = None
@@ -45,7 +46,7 @@ class Watch(Sink):
         elif isinstance(event, Found):
             self._found[event.contact.id] = entry_of(event.contact)
         elif isinstance(event, Outcome):
-            self._ended, self.interrupted = True, event.interrupted
+            self.ended, self.interrupted = True, event.interrupted
 
     def found(self) -> dict[int, Entry]:
         """Returns this run's contacts, each as it was first seen."""
@@ -54,7 +55,7 @@ class Watch(Sink):
     def state(self) -> dict[str, Any]:
         """Returns the state of the video and of the telemetry, each as (is it well, words)."""
         look, silent_s = self._look, time.monotonic() - self._last_s
-        if self._ended:
+        if self.ended:
             return {"frame": self._frames, "video": (False, "The survey has ended"), "ended": True}
         if not look:
             return {"frame": 0, "video": (False, "Waiting for video")}

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import InputError
+
 PERSON, UNSURE, OTHER, FALSE_ALARM = VERDICTS = ("person", "unsure", "other object", "false alarm")
-"""From the one that matters most."""
 
 FIRST_ADDED = 900_001
 """The id of the first person whom an operator adds. The detector's ids never get so far."""
@@ -62,9 +63,12 @@ class Decisions:
         return self._same.get(number) or frozenset([number])
 
     def verdict(self, number: int) -> str | None:
-        """Returns a contact's verdict. Joined contacts share the one that matters most."""
+        """Returns a contact's verdict. Joined contacts share the one that matters most.
+
+        No joining dismisses a contact that nobody has judged.
+        """
         given = {self._verdicts.get(each) for each in self.same(number)}
-        return next((verdict for verdict in VERDICTS if verdict in given), None)
+        return min(given, key=(PERSON, UNSURE, None, OTHER, FALSE_ALARM).index)
 
     @property
     def next_added(self) -> int:
@@ -76,8 +80,8 @@ def _step(line: bytes) -> Step:
     """Reads a line. A damaged one keeps its place, since undoing goes by that."""
     try:
         step = json.loads(line)
-        Decisions([step])
-    except (ValueError, KeyError, TypeError):
+        Decisions([step]).verdict(step.get("id", 0))
+    except (ValueError, KeyError, TypeError, AttributeError):
         return {"do": "damaged"}
     return step
 
@@ -123,6 +127,8 @@ class Journal:
         line = json.dumps({**step, "time": time}).encode() + b"\n"
         with self.writing:
             number = len(self.read().steps)
+            if self._size > (self.path.stat().st_size if self.path.exists() else 0):
+                raise InputError(f"{self.path} was moved or cut short; start the command again")
             with self.path.open("ab") as file:
                 file.truncate(self._size)
                 file.write(line)

@@ -8,11 +8,20 @@ import { current, detail, survey } from "./survey.js";
 const MOST_MEMBERS = 5;
 
 let shownId = null;
+let seen = null;
 let shownCard = "";
 let shownMembers = "";
 
 /** Whether the open contact's own picture is on the screen, so that it can be judged. */
 export const isShown = () => shownId !== null && shownId === survey.current;
+
+export const shown = () => shownId;
+
+/** Returns the verdict that stood when the contact was opened. Only that may be overruled. */
+export const verdictSeen = () => seen;
+
+/** Takes it that the operator knows the open contact's verdict as it is now. */
+export const acknowledge = () => (seen = current()?.verdict);
 
 const standIn = (contact) => contact.same_as ?? contact.id;
 
@@ -54,8 +63,12 @@ export async function refresh(running) {
   // The server made the card, and escaped all that is in it.
   if (card !== shownCard) $("#card").innerHTML = shownCard = card;
   frame.setSightings(looks);
-  if (shownId !== contact.id) frame.open(contact);
-  if (shownId !== contact.id || document.activeElement !== $("#note")) $("#note").value = contact.note ?? "";
+  if (shownId !== contact.id) {
+    frame.open(contact);
+    acknowledge();
+  }
+  const note = survey.drafts.get(contact.id) ?? contact.note ?? "";
+  if ($("#note").value !== note) $("#note").value = note;
   shownId = contact.id;
   for (const button of $(".verdicts").children) button.ariaPressed = button.dataset.verdict === contact.verdict;
   $("#choose").ariaPressed = survey.chosen.has(contact.id);

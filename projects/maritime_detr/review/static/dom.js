@@ -16,6 +16,8 @@ export function tell(selector, text) {
   $(selector).hidden = !text;
 }
 
+export const fail = (error) => tell("#failed", `${error.message}.`.replace(/^./, (first) => first.toUpperCase()));
+
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 /** Copies text. The clipboard's newer interface is not offered to a phone on plain HTTP. */

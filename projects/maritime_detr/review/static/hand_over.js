@@ -2,10 +2,11 @@
 
 import { $, copy, element } from "./dom.js";
 import * as map from "./map.js";
-import { rangeAndBearing, read, spoken, written } from "./places.js";
+import { course, rangeAndBearing, read, spoken, written } from "./places.js";
 import { ask, current, survey } from "./survey.js";
 
 const MOST_LISTED = 50;
+const FAR_M = 50_000;
 const PATIENCE_MS = 120_000;
 const WHICH = {
   chosen: ({ id }) => survey.chosen.has(id),
@@ -16,21 +17,25 @@ const WHICH = {
 
 let from = null;
 
-export const contacts = () => survey.ordered.filter(WHICH[$("#which").value]);
+export const contacts = () => [...new Set(survey.ordered.filter(WHICH[$("#which").value]).map(newest))];
 const title = ({ id, label, verdict }) => `#${id} ${label} (${verdict ?? "not judged"})`;
 const certainty = ({ error_m }) => (error_m ? `within ${Math.ceil(error_m)} m` : "is only where the AIRCRAFT was");
 
+/** Of contacts that were joined, returns the one with the newest position. */
+const newest = (contact) => survey.contacts.get(contact.same_as) ?? contact;
+
 /** Returns the way to a contact from the user's point, or nothing. */
 export function way(contact) {
-  return from && contact.latitude !== null ? rangeAndBearing(from, contact) : "";
+  return from && newest(contact).latitude !== null ? rangeAndBearing(from, newest(contact)) : "";
 }
 
-export function asText(contact) {
+export function asText(given) {
+  const contact = newest(given);
   if (contact.latitude === null) return `${title(contact)}: no position`;
   const decimal = `${contact.latitude.toFixed(6)}, ${contact.longitude.toFixed(6)}`;
   const time = contact.time ? `, at ${contact.time}` : "";
-  const course = from ? `; ${way(contact)} from ${written(from)}` : "";
-  return `${title(contact)}: ${written(contact)} (${decimal}) ${certainty(contact)}${time}${course}`;
+  const whither = from ? `; ${way(contact)} from ${written(from)}` : "";
+  return `${title(contact)}: ${written(contact)} (${decimal}) ${certainty(contact)}${time}${whither}`;
 }
 
 function readOut(contact) {
@@ -45,6 +50,7 @@ function readOut(contact) {
     line("", spoken(contact)),
     line(contact.error_m ? "" : "doubt", `This position ${contact.error_m ? "is " : ""}${certainty(contact)}${contact.time ? `, at ${contact.time}` : ""}.`),
     from && line("where", way(contact)),
+    from && course(from, contact).metres > FAR_M && line("doubt", "That is very far. Check the point that you typed."),
   );
 }
 
@@ -94,6 +100,12 @@ function setFrom(text) {
 $("#from-form").addEventListener("submit", (event) => {
   event.preventDefault();
   setFrom($("#from").value);
+});
+$("#from").addEventListener("change", ({ target }) => setFrom(target.value));
+$("#from").addEventListener("input", () => {
+  from = null;
+  $("#from-said").textContent = "";
+  refresh();
 });
 $("#which").addEventListener("change", refresh);
 setFrom(sessionStorage.from ?? "");

@@ -1,14 +1,14 @@
 // A running survey: its picture, the state of its links, and the alarm for a new person.
 
 import { $, element } from "./dom.js";
-import { ask } from "./survey.js";
+import { ask, survey } from "./survey.js";
 
 const QUIET_MS = 1500; // between two alarms
 
 let sound = null;
 let muted = false;
 let soundedAt = -Infinity;
-let unseen = [];
+let unseen = JSON.parse(sessionStorage.unseen ?? "[]");
 let shownFrame = 0;
 let fetching = false;
 
@@ -42,9 +42,11 @@ function beep(pitches) {
 
 /** Raises the banner for new people, and takes those off it for whom `isDone`. */
 export function announce(people, isDone) {
-  unseen = [...unseen, ...people.map(({ id }) => id)].filter((id) => !isDone(id));
+  unseen = [...new Set([...unseen, ...people.map(({ id }) => id)])].filter((id) => !isDone(id));
+  sessionStorage.unseen = JSON.stringify(unseen);
+  const what = survey.contacts.get(newest())?.verdict === "person" ? "Judged a person" : "New possible person";
   const more = unseen.length > 1 ? `, and ${unseen.length - 1} more` : "";
-  const text = unseen.length ? `New possible person: #${unseen.at(-1)}${more}` : "";
+  const text = unseen.length ? `${what}: #${newest()}${more}` : "";
   if ($("#banner b").textContent !== text) $("#banner b").textContent = text;
   $("#banner").hidden = !unseen.length;
   if (people.length && performance.now() - soundedAt > QUIET_MS) {
@@ -79,4 +81,4 @@ export function show(state) {
   showPicture(frame);
 }
 
-for (const kind of ["keydown", "click"]) document.addEventListener(kind, wake, { capture: true });
+for (const kind of $("#sound") ? ["keydown", "click"] : []) document.addEventListener(kind, wake, { capture: true });

@@ -1,85 +1,66 @@
 // Ties the page together: what each button and key does, and keeping up with the server.
 
 import * as contact from "./contact.js";
-import { $, copy, element, tell } from "./dom.js";
+import { $, copy, element, fail, tell } from "./dom.js";
 import * as frame from "./frame.js";
 import * as handOver from "./hand_over.js";
 import * as live from "./live.js";
 import * as map from "./map.js";
 import * as queue from "./queue.js";
+import * as steps from "./steps.js";
 import { ask, current, detail, setVerdicts, survey, update } from "./survey.js";
 
 const POLL_MS = 500;
 const REST = 10; // times as long as an answer took, so that a large survey keeps the processor
 const MAP_MS = 5000;
+const LEAST_LOOK_MS = 250; // a key that bounces must not judge the next contact
 const AHEAD = 3; // cards that are fetched before they are needed
 
-const undoable = JSON.parse(sessionStorage.undoable ?? "[]");
 let running = false;
-let saving = null;
-const verdictsSaved = []; // of each step in turn
 let mapped = { search: "", at: -Infinity };
 let search = "";
 let framed = false;
+let judging = false;
+let judgedAt = -Infinity;
 
-const fail = (error) => tell("#failed", `${error.message}.`.replace(/^./, (first) => first.toUpperCase()));
-
-async function select(id) {
+/** Opens a contact. Unless the page did so by itself, that takes it off the banner. */
+async function select(id, seen = true) {
   if (!survey.contacts.has(id)) return;
-  if (!saving) await saveNote();
+  steps.saveNotes();
   survey.current = id;
   queue.refresh(true);
   await contact.refresh(running).catch(fail);
-  live.announce([], (each) => each === id);
+  if (seen) live.announce([], (each) => each === id);
   map.follow();
   for (const next of [...queue.unjudged(AHEAD), queue.beside(1)].filter(Boolean)) detail(next).catch(() => {});
 }
 
-/** Sends one step. The page shows it as done only once the server has it on the disk. */
-async function save(step, done) {
-  if (saving) return null;
-  try {
-    const saved = await (saving = ask("/steps", step).then((answer) => answer.json()));
-    verdictsSaved.push(saved.verdicts);
-    setVerdicts(saved.verdicts);
-    if (step.do === "undo") undoable.pop();
-    else undoable.push({ step: saved.step, what: done(saved.id) });
-    sessionStorage.undoable = JSON.stringify(undoable.slice(-200));
-    $("#said").textContent = `${step.do === "undo" ? "Undone" : "Saved"}: ${done(saved.id)}`;
-    tell("#failed", "");
-    return saved;
-  } catch (error) {
-    $("#said").textContent = "";
-    fail(new Error(`NOT saved: ${error.message}`));
-    return null;
-  } finally {
-    saving = null;
-  }
-}
-
-async function saveAndShow(step, done) {
-  const saved = await save(step, done);
+async function showSaved(saving) {
+  const saved = await saving;
   await poll();
   if (saved && !survey.contacts.has(saved.id)) await poll(); // an older answer came in between
-  if (saved) await select(saved.id);
-  return saved;
-}
-
-async function saveNote() {
-  const [open, note] = [current(), $("#note").value.trim()];
-  if (!contact.isShown() || !open || note === (open.note ?? "")) return;
-  if (await save({ do: "note", id: open.id, note }, (id) => `the note on #${id}`)) open.note = note;
+  if (!saved) return;
+  await select(saved.id);
+  contact.acknowledge();
 }
 
 async function judge(verdict) {
-  if (saving || !contact.isShown()) return;
-  await saveNote();
-  const { id, verdict: was } = current();
-  if (!(await save({ do: "verdict", id, verdict, was }, () => `#${id}, ${verdict}`))) return;
-  const [next] = queue.unjudged(1);
-  if (!next) $("#said").textContent += ". All that are listed have a verdict.";
-  if (survey.current === id) await select(next?.id ?? id);
+  if (judging || !contact.isShown() || performance.now() - judgedAt < LEAST_LOOK_MS) return;
+  const { id } = current();
+  judging = true;
+  steps.saveNotes();
+  const saved = await steps.save({ do: "verdict", id, verdict, was: contact.verdictSeen() }, () => `#${id}, ${verdict}`);
+  if (!saved) await poll();
+  if (survey.current === id) contact.acknowledge();
+  if (saved && survey.current === id) {
+    const [next] = queue.unjudged(1);
+    if (!next) $("#said").textContent += ". All that are listed have a verdict.";
+    await select(next?.id ?? id);
+  }
+  [judging, judgedAt] = [false, performance.now()];
 }
+
+const saveAndShow = (step, done) => showSaved(steps.save(step, done));
 
 function join(others) {
   const [first, ...rest] = others;
@@ -103,11 +84,7 @@ const ACTIONS = {
   judge: ({ verdict }) => judge(verdict),
   next: () => select(queue.beside(1)?.id),
   previous: () => select(queue.beside(-1)?.id),
-  undo() {
-    const last = undoable.at(-1);
-    if (last) return saveAndShow({ do: "undo", step: last.step }, () => last.what);
-    $("#said").textContent = "There is nothing to undo.";
-  },
+  undo: () => showSaved(steps.undo()),
   note: () => $("#note").focus(),
   choose: withContact(({ id }) => {
     if (!survey.chosen.delete(id)) survey.chosen.add(id);
@@ -115,7 +92,7 @@ const ACTIONS = {
     select(id);
   }),
   copy: withContact((open) => {
-    $("#said").textContent = copy(handOver.asText(open)) ? `Copied #${open.id}.` : "This browser does not let the page copy.";
+    $("#said").textContent = copy(handOver.asText(open)) ? `Copied #${open.same_as ?? open.id}.` : "This browser does not let the page copy.";
   }),
   join: withContact(({ id }, data) => join([id, Number(data.id)])),
   joinShown: withContact((open) => join([open, ...contact.members(open)].map(({ id }) => id))),
@@ -192,43 +169,54 @@ function showWarnings({ losses, notices }) {
   $("#warnings-button").classList.toggle("lost", losses.length > 0);
 }
 
+/** Whether a changed contact is a new possible person, or one whom someone else calls a person. */
+function isNews({ id, person, verdict }) {
+  const known = survey.contacts.get(id);
+  if (verdict === "person") return known?.verdict !== verdict && !steps.verdictsSaved.some((own) => id in own);
+  return person && !verdict && !known?.person && !known?.verdict;
+}
+
 /** Takes in the server's changes, and then again the verdicts that have overtaken them. */
 async function take(changes, overtaking) {
   const first = !survey.since;
-  survey.since = changes.since;
+  if (sessionStorage.survey && sessionStorage.survey !== changes.survey) {
+    sessionStorage.clear(); // its numbers were another survey's
+    return location.reload();
+  }
+  [survey.since, sessionStorage.survey] = [changes.since, changes.survey ?? ""];
+  const news = first ? [] : changes.contacts.filter(isNews);
   const added = update(changes);
   overtaking.forEach(setVerdicts);
+  live.announce(news, (id) => ![null, "person"].includes(survey.contacts.get(id)?.verdict));
   // Until there is something to judge, the live picture is the large one.
   if (!current() && (first || added.length)) document.body.classList.toggle("watching", running && !added.length);
   $("#headline").innerHTML = changes.headline; // numbers and a link, from the server's template
   showWarnings(changes);
   frame.setLength(changes.frames);
   search = JSON.stringify(changes.search);
-  const people = first ? [] : added.filter((each) => !each.order[1] && each.confidence !== null);
   if (current()) {
     queue.refresh();
-    await contact.refresh(running);
+    await contact.refresh(running).catch(fail);
   } else if (survey.ordered.length) {
-    await select((survey.ordered.find(({ verdict }) => !verdict) ?? survey.ordered[0]).id);
+    await select((survey.ordered.find(({ verdict }) => !verdict) ?? survey.ordered[0]).id, first);
   } else {
     queue.refresh();
     await contact.refresh(running);
     if (!framed) frame.open(null, changes.frames);
     framed = changes.frames > 0;
   }
-  live.announce(people, (id) => survey.contacts.get(id)?.verdict !== null);
   for (const view of [map, frame]) view.redraw();
   handOver.refresh();
 }
 
 async function poll() {
   try {
-    const [before, since] = [verdictsSaved.length, survey.since];
+    const [before, since] = [steps.verdictsSaved.length, survey.since];
     const changes = await (await ask(`/changes?since=${since}`)).json();
     running = Boolean(changes.live && !changes.live.ended);
     live.show(changes.live);
     tell("#offline", "");
-    if (changes.contacts && since === survey.since) await take(changes, verdictsSaved.slice(before));
+    if (changes.contacts && since === survey.since) await take(changes, steps.verdictsSaved.slice(before));
     if (search !== mapped.search && performance.now() - mapped.at > MAP_MS) {
       const wanted = search;
       mapped.at = performance.now();
@@ -243,7 +231,8 @@ async function poll() {
 history.replaceState(null, "", "/"); // the token is in a cookie now
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
-$("#note").addEventListener("change", saveNote);
+$("#note").addEventListener("input", ({ target }) => survey.drafts.set(contact.shown(), target.value));
+$("#note").addEventListener("change", steps.saveNotes);
 $("#note-form").addEventListener("submit", (event) => {
   event.preventDefault();
   $("#list").focus();

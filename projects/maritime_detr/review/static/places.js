@@ -25,7 +25,7 @@ export function spoken(place) {
 /** Reads degrees, or degrees and minutes with or without seconds. Returns null if in doubt. */
 export function read(text) {
   const plain = text.toUpperCase().replaceAll("−", "-").trim();
-  if (/[^\d\sNSEW.,;°º'′’"″”+-]/.test(plain)) return null;
+  if (/[^\d\sNSEW.,;°º'′’"″”+-]|\.\d*\./.test(plain)) return null;
   // A comma is a decimal mark only if there are no points, and one comma would not part the two.
   const commas = !plain.includes(".") && (/[NSEW]/.test(plain) || plain.split(/\d,\d/).length > 2);
   const tokens = (commas ? plain.replace(/(\d),(\d)/g, "$1.$2") : plain).match(/[NSEW]|[+-]?\d+(\.\d+)?/g) ?? [];
@@ -37,8 +37,8 @@ export function read(text) {
     halves = [tokens.slice(0, cut), tokens.slice(cut)].map((half) => half.filter((token) => !isNaN(token)));
     if (SIDES[1].includes(letters[0])) [halves, letters].forEach((pair) => pair.reverse());
     if (!letters.every((letter, axis) => SIDES[axis].includes(letter)) || /-/.test(plain)) return null;
-  } else if (tokens.length !== 2 || letters.length) {
-    return null;
+  } else if (tokens.length !== 2 || letters.length || /['′’"″”]/.test(plain) || !tokens.every((each) => each.includes("."))) {
+    return null; // it may be one half of a position
   }
   const [latitude, longitude] = halves.map((half, axis) => {
     const parts = half.map(Number);

@@ -7,6 +7,8 @@ export const survey = {
   /** The likeliest people first. A verdict does not move a contact. */
   ordered: [],
   chosen: new Set(JSON.parse(sessionStorage.chosen ?? "[]")),
+  /** Notes that are typed and not yet saved. */
+  drafts: new Map(),
   current: null,
   since: "",
 };

@@ -146,7 +146,7 @@ class Folder(Sink):
     def _described(self) -> dict[str, Any]:
         """Returns what `survey.json` holds."""
         frames = self._survey.frames
-        return {
+        return self._about | {
             "format_version": FORMAT_VERSION,
             "finished": self.finished,
             "frames": frames,
@@ -154,7 +154,7 @@ class Folder(Sink):
             "losses": [*map(asdict, self.losses)],
             "notices": list(self._notices.copy().values()),
             "search": self.search,
-        } | self._about
+        }
 
     def _write_map(self) -> OSError | None:
         self._searched = self._mapper.record()
@@ -213,9 +213,12 @@ class Folder(Sink):
     def close(self) -> None:
         self._closing.set()
         self._news.set()
-        if not self._begun:
-            return
-        self._writer.join()
+        if self._begun:
+            self._writer.join()
+            self.write_all()
+
+    def write_all(self) -> None:
+        """Writes every file for the last time."""
         if not (failure := self._flush()):
             self._notices.pop("disk", None)
         self._record.close()
