@@ -99,3 +99,17 @@ def test_a_frame_counts_as_whole_only_if_it_was_shown(client, folder, tmp_path):
     images = COCO(tmp_path / "data/annotations/instances_train.json").imgs
     whole = [number - 1 for number, image in images.items() if not image["partly_labelled"]]
     assert whole == [rows(client)[2]["look"]] and len(images) == 3
+
+
+def test_a_model_of_whole_frames_sees_nothing_unjudged_either(data):
+    cfg = load_config("rtdetr_r18_custom", data)
+    settle_classes(cfg)
+    steps = [
+        {"type": "LoadAnnotations"},
+        {"type": "maritime_detr.LoadStretched", "size_hw": (360, 640)},
+    ]
+    for pipeline in steps, [{"type": "LoadImageFromFile"}]:
+        for item in DATASETS.build(cfg.train_dataloader.dataset | {"pipeline": pipeline}):
+            assert len(find_orange(item["img"])) <= len(item["instances"]) + len(
+                item["record"].alarms
+            )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from mmdet.datasets import BaseDetDataset
 from mmengine.logging import print_log
 
@@ -18,12 +19,13 @@ from ..labels.layouts import Named, Root
 from ..labels.records import ImageRecord
 from ..labels.sources import as_list, read_sources, split_name
 from ..registry import DATASETS
+from .crops import paint_out
 from .paste import PasteObjects
 
 _UNUSED = ("backend_args", "proposal_file", "seg_map_suffix", "return_classes", "caption_prompt")
 
 
-def _data_info(record: ImageRecord) -> dict[str, Any]:
+def _data_info(record: ImageRecord, test_mode: bool) -> dict[str, Any]:
     objects = ~record.crowd
     boxes = clip(xywh_to_xyxy(record.xywh[objects]), record.size_hw)
     return {
@@ -32,6 +34,7 @@ def _data_info(record: ImageRecord) -> dict[str, Any]:
         "height": record.size_hw[0],
         "width": record.size_hw[1],
         "record": record,  # for the metric
+        "hide_ignored": record.partial and not test_mode,
         "instances": [
             {"bbox": box, "bbox_label": label, "ignore_flag": 0}
             for box, label in zip(boxes.tolist(), record.labels[objects].tolist(), strict=True)
@@ -39,8 +42,17 @@ def _data_info(record: ImageRecord) -> dict[str, Any]:
     }
 
 
+def read_frame(info: Mapping[str, Any]) -> np.ndarray:
+    """Decodes an item's image. To train on a partly labelled one, the rest is painted out."""
+    image = read_image(info["img_path"])
+    if not info.get("hide_ignored"):
+        return image
+    xyxy, ignored = xywh_to_xyxy(info["record"].xywh), info["record"].crowd
+    return paint_out(image, xyxy[ignored], clip(xyxy[~ignored], image.shape[:2]))
+
+
 def _load(results: dict[str, Any]) -> dict[str, Any]:
-    image = read_image(results["img_path"])
+    image = read_frame(results)
     return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
 
 
@@ -125,4 +137,4 @@ class DroneDataset(BaseDetDataset):
         if len(counts) > 1:
             shares = ", ".join(f"{count} of {source}" for source, count in counts.items())
             print_log(f"{split}: {len(images)} images, {shares}", "current")
-        return [_data_info(record) for record in images]
+        return [_data_info(record, self.test_mode) for record in images]

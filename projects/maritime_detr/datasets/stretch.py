@@ -7,10 +7,10 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 
 from ..core.errors import InputError
-from ..core.images import read_image
 from ..core.resize import stretch, stretch_factor
 from ..registry import TRANSFORMS
 from .cache import FrameCache
+from .dataset import read_frame
 
 _LEAST_SIDE = 32  # one position of the coarsest map
 
@@ -55,7 +55,7 @@ class LoadStretched(Stretch):
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         image = self.cache.get(
-            results["sample_idx"], lambda: stretch(read_image(results["img_path"]), self.size_hw)
+            results["sample_idx"], lambda: stretch(read_frame(results), self.size_hw)
         )
         results["ori_shape"] = results["height"], results["width"]
         return self._store(results, image, results["ori_shape"])
