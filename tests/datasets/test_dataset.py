@@ -56,7 +56,7 @@ def test_colour_gains_multiply():
 def test_a_frame_that_a_worker_decoded_is_not_decoded_again(scenes, monkeypatch):
     dataset = DATASETS.build(tiny_config(scenes).train_dataloader.dataset)
     list(DataLoader(dataset, 6, num_workers=1, collate_fn=len, multiprocessing_context="fork"))
-    monkeypatch.setattr(stretch, "read_image", None)
+    monkeypatch.setattr(stretch, "read_frame", None)
     assert all(dataset[i]["inputs"].any() for i in range(12))
 
 

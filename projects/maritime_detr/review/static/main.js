@@ -14,6 +14,7 @@ const POLL_MS = 500;
 const REST = 10; // times as long as an answer took, so that a large survey keeps the processor
 const MAP_MS = 5000;
 const LEAST_LOOK_MS = 250; // a key that bounces must not judge the next contact
+const LAST_MS = 2000; // nor must someone who has not seen the queue end overrule the last verdict
 const AHEAD = 3; // cards that are fetched before they are needed
 
 let running = false;
@@ -21,7 +22,7 @@ let mapped = { search: "", at: -Infinity };
 let search = "";
 let framed = false;
 let judging = false;
-let judgedAt = -Infinity;
+let deafUntil = 0;
 
 /** Opens a contact. Unless the page did so by itself, that takes it off the banner. */
 async function select(id, seen = true) {
@@ -45,7 +46,7 @@ async function showSaved(saving) {
 }
 
 async function judge(verdict) {
-  if (judging || !contact.isShown() || performance.now() - judgedAt < LEAST_LOOK_MS) return;
+  if (judging || !contact.isShown() || performance.now() < deafUntil) return;
   const { id } = current();
   judging = true;
   steps.saveNotes();
@@ -57,7 +58,7 @@ async function judge(verdict) {
     if (!next) $("#said").textContent += ". All that are listed have a verdict.";
     await select(next?.id ?? id);
   }
-  [judging, judgedAt] = [false, performance.now()];
+  [judging, deafUntil] = [false, performance.now() + (saved && survey.current === id ? LAST_MS : LEAST_LOOK_MS)];
 }
 
 const saveAndShow = (step, done) => showSaved(steps.save(step, done));
