@@ -6,6 +6,7 @@ import json
 import signal
 import socket
 import threading
+import time
 from datetime import datetime
 from urllib.parse import urlsplit
 
@@ -123,7 +124,10 @@ def test_a_torn_or_damaged_line_costs_no_other_verdict(client, folder):
     assert "damaged" in client.get("/changes").json["notices"][-1]
 
 
-def test_two_programs_may_write_at_once(folder):
+def test_two_programs_may_write_at_once(folder, monkeypatch):
+    read = Journal.read
+    monkeypatch.setattr(Journal, "read", lambda self: (read(self), time.sleep(0.002))[0])
+
     def write(number):
         journal = Journal(folder)
         for count in range(20):

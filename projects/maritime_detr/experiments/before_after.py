@@ -102,12 +102,13 @@ class Comparison(NamedTuple):
         gains = found_now[0] - found[0], wrong[0] - wrong_now[0]
         lost = (found_now < found) | (wrong_now > wrong + np.ceil(_SAME * wrong))
         if max(gains) <= 0:
-            text = "On your water it is no better. Keep the starting model, and judge more."
+            text = "On your water it is no better."
         elif min(gains) < 0:
             text = "On your water it gains in one way and loses in another."
         else:
-            few = min(len(self.before[0].people), counts[0, 0, 1]) < _FEW
-            text = "On your water it is better." + " With so few, that may be chance." * int(few)
+            text = "On your water it is better."
+        if min(len(self.before[0].people), counts[0, 0, 1]) < _FEW:
+            text += " With so few held out, that may be chance; judge more."
         text += " Elsewhere it is WORSE." * bool(lost[1:].any())
         return (
             f"{text}\nThe threshold was chosen on these frames, so that as many people are found."
