@@ -25,7 +25,7 @@ from .simulated_files import water, write_log, write_video
 
 _FRAMES, _EACH, _SIZE_HW = 500, 10, (1080, 1920)
 _LAPTOP = {"width": 1366, "height": 768}
-_VERDICTS, _TURNS, _TURN_S = 100, 6, 20
+_VERDICTS, _TURNS, _TURN_S = 100, 15, 10
 # From a key until the picture of the screen that has another card.
 _TIME_CARDS = """window.waits = [];
 let pressed = null;
@@ -98,8 +98,10 @@ def _beside_a_live_survey(browser: Browser, data: Path, out: Path) -> list[list[
             began, before = time.monotonic(), frames()
             page.wait_for_timeout(1000 * _TURN_S)
             rates[turn % 2].append((frames() - before) / (time.monotonic() - began))
-    closed, opened = map(np.median, rates)
-    figures = f"{closed:.2f} / {opened:.2f}, {100 * (1 - opened / closed):.1f}% fewer"
+    closed, opened = map(np.array, rates)
+    lost = 100 * (closed - opened) / closed.mean()
+    figures = f"{closed.mean():.2f} / {opened.mean():.2f}, {lost.mean():.1f}% fewer"
+    figures += f" (standard error {lost.std(ddof=1) / np.sqrt(_TURNS):.1f})"
     return [["Live frames searched a second: page closed / open", figures]]
 
 

@@ -1,6 +1,7 @@
 """Options of the commands that show a survey in the browser."""
 
 import argparse
+import gc
 import os
 import sys
 import threading
@@ -83,6 +84,9 @@ def stay(archive: "Archive", cot: Sequence["Endpoint"]) -> None:
             time.sleep(0.25)
             yield None
 
+    # A verdict should wait neither for the writing of the files, nor for a long collection.
+    sys.setswitchinterval(0.001)
+    gc.freeze()
     survey_id = archive.findings().about["id"]
     senders = [CotSender(where, archive.board, survey_id) for where in cot]
     run(ticks(), lambda _: None, [*senders, Warnings()])

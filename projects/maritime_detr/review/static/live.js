@@ -1,9 +1,10 @@
 // A running survey: its picture, the state of its links, and the alarm for a new person.
 
-import { $, element } from "./dom.js";
+import { $, element, tell } from "./dom.js";
 import { ask, survey } from "./survey.js";
 
 const QUIET_MS = 1500; // between two alarms
+const PICTURE_MS = 900; // the browser may share its processor with the search
 
 let sound = null;
 let muted = false;
@@ -11,6 +12,7 @@ let soundedAt = -Infinity;
 let unseen = JSON.parse(sessionStorage.unseen ?? "[]");
 let shownFrame = 0;
 let fetching = false;
+let fetchedAt = -Infinity;
 
 function showSound() {
   if ($("#sound")) $("#sound").textContent = !sound || muted ? "Turn sound on" : "Mute";
@@ -59,8 +61,9 @@ export const newest = () => unseen.at(-1);
 
 async function showPicture(frame) {
   const picture = $("#live img");
-  if (fetching || frame === shownFrame || document.hidden || !$("#live").clientWidth) return;
-  fetching = true;
+  const due = performance.now() - fetchedAt > PICTURE_MS;
+  if (fetching || !due || frame === shownFrame || document.hidden || !$("#live").clientWidth) return;
+  [fetching, fetchedAt] = [true, performance.now()];
   const blob = await ask("/live.jpg").then((answer) => answer.blob()).catch(() => null);
   fetching = false;
   if (!blob) return;
@@ -76,8 +79,8 @@ export function show(state) {
   if ($("#links").textContent !== chips.map((chip) => chip.textContent).join("")) $("#links").replaceChildren(...chips);
   if (!video[0] && !ended && frame && !$("#live").classList.contains("bad")) beep([330, 220]);
   $("#live").classList.toggle("bad", !video[0]);
-  $("#live .message").textContent = video[0] ? "" : video[1];
-  $("#live-reason").textContent = reason ? `No position: ${reason}.` : "";
+  tell("#live .message", video[0] ? "" : video[1]);
+  tell("#live-reason", reason ? `No position: ${reason}.` : "");
   showPicture(frame);
 }
 
