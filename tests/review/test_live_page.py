@@ -70,5 +70,5 @@ def test_the_command_goes_on_serving_when_the_flight_has_ended(flown, tmp_path):
         link.request("GET", "/changes")
         changes = json.load(link.getresponse())
         assert changes["frames"] == 3 and changes["live"]["ended"]
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
         assert process.wait(20) == 0

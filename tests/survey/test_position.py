@@ -12,7 +12,7 @@ from maritime_detr.survey import Errors, Setup, locate
 from maritime_detr.survey.camera import Camera
 from maritime_detr.survey.fix import Doubt, Lens
 from maritime_detr.survey.geometry import angles_of, axes_of
-from maritime_detr.survey.outputs.render import degrees_and_minutes
+from maritime_detr.survey.outputs.templating import degrees_and_minutes
 from maritime_detr.survey.position import project
 from maritime_detr.survey.telemetry.timeline import Timeline
 from tests.flights import SIZE_HW, fix_of, miss_m, pixels_of, write_photo

@@ -1,5 +1,6 @@
 import errno
 import math
+import multiprocessing
 import os
 import resource
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 import torch
@@ -20,6 +22,7 @@ from maritime_detr.checkpoints.config import load_config, settle_classes
 from maritime_detr.checkpoints.format import read_checkpoint, write_checkpoint
 from maritime_detr.core.files import sole_use
 from maritime_detr.training import Runner, budget, loop
+from maritime_detr.training.interrupt import _StopHook
 from maritime_detr.training.train import train
 from tests.tiny import tiny_arguments, tiny_config
 
@@ -312,3 +315,19 @@ def test_a_second_run_into_one_folder_is_refused(scenes, tmp_path):
     with sole_use(tmp_path), pytest.raises(InputError, match="another run is writing to"):
         train(tiny_config(scenes), tmp_path)
     assert not list(tmp_path.glob("*.p*"))
+
+
+def test_a_forked_worker_can_be_ended_at_any_moment():
+    """Its pool waits for ever if it misses the signal."""
+
+    def check():
+        assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+    with ExitStack() as handlers:
+        _StopHook(handlers).before_train(None)
+        fork = multiprocessing.get_context("fork").Process
+        checked, ended = fork(target=check), fork(target=time.sleep, args=[2])
+        for action in checked.start, ended.start, ended.terminate, checked.join, ended.join:
+            action()
+    assert (checked.exitcode, ended.exitcode) == (0, -signal.SIGTERM)
+    assert signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, [])

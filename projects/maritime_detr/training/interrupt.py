@@ -22,12 +22,8 @@ class _StopHook(Hook):
         self._handlers, self._process = handlers, os.getpid()
         self.asked = self.validating = False
 
-    def _ask(self, number: int, *_: Any) -> None:
-        if os.getpid() != self._process:
-            # A forked worker inherits this. It outlasts Ctrl-C, but a pool must be able to end it.
-            if number == signal.SIGTERM:
-                signal.signal(number, signal.SIG_DFL)
-                signal.raise_signal(number)
+    def _ask(self, *_: Any) -> None:
+        if os.getpid() != self._process:  # a forked worker outlasts Ctrl-C
             return
         if self.asked:
             raise KeyboardInterrupt
@@ -46,6 +42,25 @@ class _StopHook(Hook):
     def _before_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
         if self.asked:
             raise KeyboardInterrupt
+
+
+def _around_fork(how: int, in_child: bool = False) -> None:
+    """Holds SIGTERM back until a forked worker has dropped our handler.
+
+    A pool ends its workers with that signal, and waits for ever if a handler in Python misses it.
+    """
+    if isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), _StopHook):
+        if in_child:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(how, [signal.SIGTERM])
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _around_fork(signal.SIG_BLOCK),
+        after_in_parent=lambda: _around_fork(signal.SIG_UNBLOCK),
+        after_in_child=lambda: _around_fork(signal.SIG_UNBLOCK, in_child=True),
+    )
 
 
 @contextmanager
