@@ -171,9 +171,9 @@ class _Split:
         }
 
 
-def _frames(archive: Archive) -> Iterator[tuple[str, int, dict[str, Any], Labelled]]:
+def _frames(archive: Archive, board: Board) -> Iterator[tuple[str, int, dict[str, Any], Labelled]]:
     """Yields the split, number, line and labels of each frame that teaches something."""
-    board, sightings = archive.board(), archive.index.update().sightings
+    sightings = archive.index.update().sightings
     chosen = _choose(archive, board)
     trained = {n for n, looks in sightings.items() if any(chosen.get(k) == "train" for k in looks)}
     trained |= {n for n, step in board.decisions.added.items() if chosen[step["look"]] == "train"}
@@ -198,12 +198,12 @@ def write_dataset(
         raise InputError(f"{archive.folder} has format 1, which keeps no frames; survey it again")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty; choose another --out")
-    frames, about = list(_frames(archive)), archive.findings().about
-    for _, look, _, _ in frames:  # nothing is written unless all the footage is there
-        archive.footage.find(frame_of(archive.line(look)).look, about)
+    board, about = archive.board(), archive.findings().about
+    frames = list(_frames(archive, board))
+    for _, _, line, _ in frames:  # nothing is written unless all the footage is there
+        archive.footage.find(frame_of(line).look, about)
     splits, counts = defaultdict[str, _Split](_Split), defaultdict[str, Counter[str]](Counter)
     classes: dict[str, None] = {}
-    board = archive.board()
     shown = {e["look"] for n, e in board.entries.items() if board.decisions.verdict(n)}
     for split, look, line, labelled in frames:
         picture, name = archive.image(look), f"{about['id']}_{look:06}.jpg"

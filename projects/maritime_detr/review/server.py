@@ -28,7 +28,6 @@ def serving(
     where = Endpoint("http", host, port)
     token = None if where.is_loopback else secrets.token_hex(8)
     app = make_app(Desk(archive), watch, token, tiles)
-    archive.index.update()
     with (
         bound_socket(where, socket.SOCK_STREAM) as listener,
         closing(Scribe(archive, warn, lambda: bool(watch and not watch.ended))),

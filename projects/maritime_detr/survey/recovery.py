@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.files import read_json, sole_use
+from ..core.files import sole_use
 from .algorithm import Survey
 from .area import SearchArea
-from .outputs import ABOUT, FINDINGS, FORMAT_VERSION
+from .outputs import FINDINGS
 from .outputs.folder import Folder
+from .resume import stored_about
 from .setup import Errors
 
 
@@ -19,15 +20,10 @@ def catch_up(out: Path, frames: int) -> None:
     Args:
         frames: How many the record has.
     """
-    about = read_json(out / ABOUT)
-    try:
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{out} has a newer survey format; upgrade maritime-detr")
+    with stored_about(out) as about:
         if not frames or (about["frames"] >= frames and (out / FINDINGS).exists()):
             return
         outlines, errors = about["search_area"], Errors(**about["settings"]["errors"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{out / ABOUT} is damaged, or is not a survey's") from error
     with ExitStack() as stack:
         try:
             stack.enter_context(sole_use(out))

@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,18 @@ def _renamed(out: Path, then: dict[str, str], now: dict[str, str]) -> dict[str, 
     return names
 
 
+@contextmanager
+def stored_about(out: Path) -> Iterator[dict[str, Any]]:
+    """Gives a folder's `survey.json`. A field that the block then misses is reported as damage."""
+    about = read_json(out / ABOUT)
+    try:
+        if about["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{out} has a newer survey format; upgrade maritime-detr")
+        yield about
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{out / ABOUT} is damaged, or is not a survey's") from error
+
+
 def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] | None:
     """Checks that the folder may take this survey. It refuses to mix two, or to replace one.
 
@@ -44,18 +57,14 @@ def continues(out: Path, about: dict[str, Any], resume: bool) -> dict[str, str] 
         raise InputError(f"{out} holds a survey already{why}; choose another --out")
     if not resume:
         raise InputError(f"{out} holds a survey already; give --resume, or choose another --out")
-    then, now = read_json(out / ABOUT), json.loads(json.dumps(about))
-    try:
-        if then["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{out} has a newer survey format; upgrade maritime-detr")
+    now = json.loads(json.dumps(about))
+    with stored_about(out) as then:
         before, after = (
             {"model": each["model"]["sha256"], "score_thr": each["score_thr"], **each["settings"]}
             for each in (then, now)
         )
         names, logs = _renamed(out, then["sources"], now["sources"]), before.pop("telemetry")
         more_logs = len(after["telemetry"]) > len(_renamed(out, logs, after["telemetry"]))
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{out / ABOUT} is damaged, or is not a survey's") from error
     for name, value in before.items():
         if value != after.get(name):
             was = then["model"]["name"] if name == "model" else value

@@ -40,8 +40,7 @@ def event_of(row: Row, survey_id: str, now: datetime) -> bytes:
     detail = etree.SubElement(event, "detail")
     etree.SubElement(detail, "contact", callsign=row["name"])
     summary = html.unescape(TEMPLATES.get_template("summary.txt").render(row=row))
-    said = " Nobody has checked it." * (not row["verdict"]) + f" Note: {row['note']}" * bool(
-        row["note"]
-    )
-    etree.SubElement(detail, "remarks").text = summary + said
+    unchecked = "" if row["verdict"] else " Nobody has checked it."
+    note = f" Note: {row['note']}" if row["note"] else ""
+    etree.SubElement(detail, "remarks").text = summary + unchecked + note
     return etree.tostring(event, encoding="UTF-8", xml_declaration=True, standalone=True)
