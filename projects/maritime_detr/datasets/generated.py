@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..core.boxes import xyxy_to_xywh
 from .pool import Scene
 from .staging import Shares, Stage
 from .synthetic import draw_sea, write_split
@@ -34,8 +35,7 @@ def write_generated(root: Path, classes: Sequence[str], counts: dict[str, int]) 
         hsv = (hsv * rng.uniform((0.7, 0.2, 0.5), (1.1, 1.2, 1.2))).clip(0, 255).astype(np.uint8)
         made = Scene(cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR), np.zeros((0, 4)), np.zeros(0, int))
         image, xyxy, labels = stage(made)
-        xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
-        return image, list(zip(labels.tolist(), xywh.tolist(), strict=True))
+        return image, list(zip(labels.tolist(), xyxy_to_xywh(xyxy).tolist(), strict=True))
 
     for split, count in counts.items():
         write_split(root, split, classes, (scene() for _ in range(count)))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..core.boxes import clip, iou
+from ..core.boxes import clip, iou, xyxy_to_xywh
 from ..core.detections import POSSIBLE_PERSON
 from ..core.errors import InputError
 from ..core.files import atomic_write, write_json
@@ -132,7 +132,7 @@ def _people(line: dict[str, Any]) -> list[str]:
 
 
 def _xywh(box: np.ndarray) -> list[float]:
-    return np.concatenate([box[:2], box[2:] - box[:2]]).round(2).tolist()
+    return xyxy_to_xywh(box[None])[0].round(2).tolist()
 
 
 class _Split:
