@@ -12,7 +12,10 @@ import psutil
 
 
 def memory_share(limit_gb: float) -> float:
-    """This process's bytes of the limit, or of a quarter of what is free if that is less."""
+    """Returns this process's share of `limit_gb`, in bytes.
+
+    The limit is lowered to a quarter of the free memory, and divided among a machine's processes.
+    """
     limit = min(limit_gb * 2**30, psutil.virtual_memory().available / 4)
     return limit / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
@@ -35,7 +38,7 @@ class FrameCache:
         return FrameCache, (self._frames.shape[1:], 0)
 
     def get(self, index: int, load: Callable[[], np.ndarray]) -> np.ndarray:
-        """A copy of frame `index`, from `load` if it is not held."""
+        """Returns a copy of frame `index`, and calls `load` if it is not cached."""
         if index >= len(self._filled):
             return load()
         if not self._filled[index]:

@@ -28,7 +28,10 @@ _MINED, _ON_NEGATIVE, _ANYWHERE, _ON_OBJECT = range(4)
 
 
 class Crops(list[dict[str, Any]]):
-    """An item's crops. To a key it answers as the first, for tools that expect one sample."""
+    """A list of one item's crops.
+
+    A string key reads from the first crop, for MMDetection's tools that expect a single sample.
+    """
 
     def __getitem__(self, key: Any) -> Any:
         return self[0][key] if isinstance(key, str) else super().__getitem__(key)
@@ -36,10 +39,10 @@ class Crops(list[dict[str, Any]]):
 
 @FUNCTIONS.register_module()
 def collate_crops(items: Sequence[Sequence[dict[str, Any]]]) -> Any:
-    """One batch of all the crops that a `CropDataset`'s items hold.
+    """Joins the crops of several `CropDataset` items into one batch.
 
-    It has a single tensor, and boxes as arrays: a worker hands each tensor over through a file of
-    its own, which for a hundred small ones takes longer than a step on a GPU.
+    The batch has a single tensor, and its boxes are NumPy arrays. A worker passes each tensor
+    through a file of its own, which for a hundred small tensors takes longer than a step on a GPU.
     """
     crops = [crop for item in items for crop in item]
     samples = [crop["data_samples"] for crop in crops]
@@ -51,7 +54,9 @@ def collate_crops(items: Sequence[Sequence[dict[str, Any]]]) -> Any:
 
 @DATASETS.register_module()
 class CropDataset(DroneDataset):
-    """Each item decodes one frame and is a list of crops, each of which went through `pipeline`.
+    """A data set whose items are lists of training crops.
+
+    Reading an item decodes one frame. Each crop goes through `pipeline`.
 
     Args:
         crop: Arguments of `Cropper`.
@@ -178,7 +183,10 @@ class CropDataset(DroneDataset):
         return Crops(each for each in packed if each is not None)
 
     def _crop(self, newest: int) -> Scene:
-        """Cuts one kind of crop, or the next kind if no recent frame has what that needs."""
+        """Cuts a crop of a randomly chosen kind from a recent frame.
+
+        If no recent frame suits that kind, the next kind is tried.
+        """
         alarms = self.false_alarms.numpy()
         frames = (
             ~np.isnan(alarms[:, 0, 0]),
@@ -201,7 +209,7 @@ class CropDataset(DroneDataset):
 
 
 def _as_results(crop: Scene) -> dict[str, Any]:
-    """As MMDetection's transforms take it."""
+    """Returns a crop as the dictionary that MMDetection's transforms take."""
     return {
         "img": crop.image,
         "img_shape": crop.image.shape[:2],

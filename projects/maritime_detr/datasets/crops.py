@@ -33,7 +33,11 @@ class Cropper:
     coarse: float = 0.06
 
     def __call__(self, frame: Scene, on_object: bool, around: np.ndarray | None = None) -> Scene:
-        """Cuts around the given corners, or an object with each class as likely, or anywhere."""
+        """Cuts one crop, with the boxes that stay visible in it.
+
+        The crop contains the box `around`, if that is given. With `on_object` it contains a random
+        object, with every class equally likely. Otherwise it is placed at random.
+        """
         image, xyxy, labels = frame
         draw = np.random.uniform
         zoom = np.exp(draw(*np.log(self.zoom))) * self.squeeze ** (

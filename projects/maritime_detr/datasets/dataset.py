@@ -43,7 +43,10 @@ def _data_info(record: ImageRecord, test_mode: bool) -> dict[str, Any]:
 
 
 def read_frame(info: Mapping[str, Any]) -> np.ndarray:
-    """Decodes an item's image. To train on a partly labelled one, the rest is painted out."""
+    """Decodes an item's image.
+
+    In a partly labelled training image, the regions that nobody checked are painted out.
+    """
     image = read_image(info["img_path"])
     if not info.get("hide_ignored"):
         return image

@@ -1,4 +1,4 @@
-"""Generated scenes that stand in for a model's own water, which a crew does not have."""
+"""Generates scenes to fine-tune on, in place of a model's original training data."""
 
 from collections.abc import Sequence
 from pathlib import Path

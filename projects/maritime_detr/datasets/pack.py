@@ -11,7 +11,10 @@ from ..registry import TRANSFORMS
 
 @TRANSFORMS.register_module()
 class PackFrame(PackDetInputs):
-    """`PackDetInputs` without its copy of the image, which on a 4K frame outlasts a search."""
+    """Packs a sample as `PackDetInputs` does, but does not copy the image.
+
+    On a 4K frame that copy takes longer than the search.
+    """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         image = np.require(results.pop("img"), requirements=["C", "W"])

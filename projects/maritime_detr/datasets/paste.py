@@ -13,7 +13,7 @@ _LEAST_SIDE = 3
 
 
 class _Cutout(NamedTuple):
-    """An object with a margin: its pixels, their opacity, and its corners among them."""
+    """An object cut out with a margin: its pixels, their opacity, and its box within them."""
 
     pixels: np.ndarray
     opacity: np.ndarray
@@ -22,7 +22,7 @@ class _Cutout(NamedTuple):
 
 
 def _fade(length: int, margin: int) -> np.ndarray:
-    """Rises from nearly 0 at both ends to 1 at the margin."""
+    """Returns an opacity ramp that rises from nearly 0 at both ends to 1 at `margin` pixels in."""
     inward = np.minimum(np.arange(length), np.arange(length)[::-1])
     return np.minimum(1, (inward + 1) / margin, dtype=np.float32)
 

@@ -33,7 +33,7 @@ class FramePool:
         return index in self._frames
 
     def add(self, index: int, frame: Scene) -> None:
-        """Makes room by dropping the oldest frames. The newest always stays."""
+        """Adds a frame, and drops the oldest ones to stay within the limit. The newest stays."""
         worker = get_worker_info()
         limit = self._limit / (worker.num_workers if worker else 1)
         self._bytes += frame.image.nbytes
@@ -46,6 +46,6 @@ class FramePool:
         return self._frames[index]
 
     def draw(self, wanted: np.ndarray) -> int | None:
-        """Returns the index of a random frame here whose flag is set, if there is one."""
+        """Returns the index of a random pooled frame for which `wanted` is True, or None."""
         choices = self._indices[wanted[self._indices]]
         return int(choices[np.random.randint(len(choices))]) if len(choices) else None

@@ -41,7 +41,7 @@ class Stretch(BaseTransform):
 
 @TRANSFORMS.register_module()
 class LoadStretched(Stretch):
-    """Loads and stretches, and keeps the result so that a 4K frame is decoded once in a run.
+    """Loads and resizes an image, and caches it so that a 4K frame is decoded once in a run.
 
     It follows `LoadAnnotations`.
 

@@ -46,7 +46,7 @@ def draw_sea(rng: np.random.Generator, size_hw: tuple[int, int]) -> np.ndarray:
 
 
 def _sprite(rng: np.random.Generator, label: int) -> np.ndarray:
-    """A BGRA object, with its colour multiplied by its alpha, cut to its bounding box."""
+    """Draws one object as BGRA with premultiplied alpha, cropped to its bounding box."""
     length = (rng.uniform(9, 15) if label == 0 else rng.uniform(24, 56)) * _SUBSAMPLES
     side = int(length * 1.5) // _SUBSAMPLES * _SUBSAMPLES
     canvas = np.zeros((side, side, 4), np.uint8)
@@ -76,7 +76,10 @@ def _sprite(rng: np.random.Generator, label: int) -> np.ndarray:
 def make_scene(
     rng: np.random.Generator, size_hw: tuple[int, int], boats: int = 0, swimmers: int = 0
 ) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
-    """A BGR scene, and each object's label and [x, y, w, h]. Counts of 0 are drawn by chance."""
+    """Returns a BGR scene, and each object's label and [x, y, w, h] in pixels.
+
+    If `boats` or `swimmers` is 0, that count is drawn at random.
+    """
     image, occupied, objects = draw_sea(rng, size_hw), np.zeros(size_hw, bool), []
     for label in [1] * (boats or rng.integers(0, 3)) + [0] * (swimmers or rng.integers(0, 6)):
         sprite = _sprite(rng, label)

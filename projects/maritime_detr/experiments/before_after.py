@@ -21,7 +21,7 @@ _SAME = 0.1  # the share by which false alarms elsewhere may rise, and count as 
 
 
 class Frames(NamedTuple):
-    """Frames to compare on, and those of their labels that are people."""
+    """A named set of frames to compare on, and the indices of its classes of people."""
 
     name: str
     records: Sequence[ImageRecord]
@@ -32,9 +32,9 @@ class Scores(NamedTuple):
     """A model's scores on some frames.
 
     Attributes:
-        people: For each labelled person, or -1 if they were missed.
-        false: Of its false alarms. In a partly labelled frame, only the judged ones are known.
-        every: Of all that it took for a person.
+        people: The score at which each labelled person was found, or -1 if they were missed.
+        false: The false alarms' scores. In a partly labelled frame only judged ones are known.
+        every: The scores of all its detections of people.
     """
 
     people: np.ndarray
@@ -95,7 +95,7 @@ class Comparison(NamedTuple):
     thresholds: tuple[float, float]
 
     def judgement(self) -> str:
-        """Says whether the new model is the better one, on the first set and on the others."""
+        """Says whether the new model is better on the first set, and worse on any other."""
         pairs = zip(self.before, self.after, strict=True)
         counts = np.array([[*map(Scores.counts, both, self.thresholds)] for both in pairs])
         (found, found_now), (wrong, wrong_now) = counts[..., 0].T, counts[..., 1:].sum(2).T

@@ -50,7 +50,7 @@ def _median_seconds(calls: Sequence[Callable[[], object]]) -> float:
 
 
 class InferenceBenchmark(stock.InferenceBenchmark):
-    """MMDetection's, on the folded model, without the need for a GPU or a checkpoint."""
+    """MMDetection's inference benchmark, on the folded model. It needs no GPU or checkpoint."""
 
     def _init_model(self, checkpoint: dict[str, Any] | None, is_fuse_conv_bn: bool) -> nn.Module:
         model = MODELS.build(self.cfg.model)
@@ -68,7 +68,7 @@ class InferenceBenchmark(stock.InferenceBenchmark):
 def inference_rate(
     cfg: Config, checkpoint: str | None = None, iterations: int = 20, own_data: bool = False
 ) -> float:
-    """Images a second at batch 1 in fp32, from a resized image to boxes.
+    """Returns the images per second at batch 1 in fp32, from a resized image to boxes.
 
     Args:
         own_data: Takes the config's test images. Otherwise it takes synthetic scenes, which for a
@@ -95,7 +95,10 @@ def inference_rate(
 
 
 def loading_rates(cfg: Config, split: str, iterations: int, batched: bool) -> list[float]:
-    """Images a second from the loader, or from the bare data set, in a first and a second pass."""
+    """Returns the images loaded per second in a first pass and in a second.
+
+    It times the data loader if `batched`, and otherwise the data set alone.
+    """
     cfg, key = copy.deepcopy(cfg), f"{split}_dataloader"
     if not batched and searches(cfg) and split == "train":  # its items are lists of crops
         cfg[key].update(batch_size=1, num_workers=0)
@@ -115,7 +118,7 @@ def loading_rates(cfg: Config, split: str, iterations: int, batched: bool) -> li
 
 
 def training_rate(cfg: Config, iterations: int = 10) -> float:
-    """Images a second through the optimiser step, on a generated batch of the config's shape."""
+    """Returns the images trained on per second, on a generated batch of the config's shape."""
     if "train_dataloader" not in cfg:
         raise InputError(f"{cfg.filename} does not train")
     batch = cfg.train_dataloader.get("batch_size", 1)

@@ -24,7 +24,7 @@ from ..models.layers.attention import SelfAttention
 
 
 class Complexity(TypedDict):
-    """For one image. `params` and `gflops` follow the papers' convention; see `count`."""
+    """A model's cost for one image. `params` and `gflops` follow the papers; see `count`."""
 
     config: str
     params: int
@@ -33,7 +33,7 @@ class Complexity(TypedDict):
 
 
 def _layer_macs(module: nn.Module, output: Tensor) -> int:
-    """What thop, the papers' counter, charges for a layer."""
+    """Returns a layer's multiply-accumulates as thop, the papers' counter, counts them."""
     if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
         return output.numel() * module.in_channels // module.groups * math.prod(module.kernel_size)
     if isinstance(module, nn.Linear):

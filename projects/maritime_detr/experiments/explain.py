@@ -20,7 +20,7 @@ from ..models import SearchDetector
 
 
 def _gradcam_plus_plus(activations: Tensor, gradients: Tensor) -> Tensor:
-    """Equation 19 of its paper: 1 / (2 + gradient * the channel's summed activation)."""
+    """Returns Grad-CAM++'s channel weights, by equation 19 of its paper."""
     denominator = 2 + gradients * activations.sum((2, 3), keepdim=True)
     alpha = torch.where(denominator.abs() > 1e-8, 1 / denominator, 0)
     return (alpha * gradients.relu()).sum((2, 3), keepdim=True)
@@ -79,7 +79,10 @@ class Explainer:
         return found, heat[: sample.img_shape[0], : sample.img_shape[1]]
 
     def _searched(self, image: np.ndarray) -> tuple[Detections, np.ndarray]:
-        """The maps of a full search's windows, put together. Coarse views are left out."""
+        """Returns a full-resolution model's detections, and its windows' heat maps stitched.
+
+        The heat map leaves out the search's coarse views.
+        """
         model = self.detector.model
         search = model.search
         resized = search.resize(image)
@@ -100,7 +103,7 @@ class Explainer:
         return found, heat[: resized.shape[0], : resized.shape[1]]
 
     def _watching(self, run: Callable[[], Any]) -> tuple[Any, list[Tensor]]:
-        """What `run` returns, and the layer's maps from that run."""
+        """Calls `run`, and returns its result and the feature maps that the layer gave."""
         maps: list[Tensor] = []
 
         def keep(module: nn.Module, inputs: object, output: Tensor | tuple[Tensor, ...]) -> Any:

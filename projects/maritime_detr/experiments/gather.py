@@ -42,7 +42,7 @@ _NOT_SETTINGS = ("work_dir", "randomness", "resume", "launcher", "experiment_nam
 
 
 class Run(NamedTuple):
-    """One split's percentages of one run. Runs with equal `settings` differ only by seed."""
+    """One run's scores on one split, in percent. Runs with equal `settings` differ only by seed."""
 
     work_dir: Path
     name: str
@@ -54,12 +54,15 @@ class Run(NamedTuple):
 
 
 def is_finished(work_dir: Path) -> bool:
-    """Whether the run there came to the end of its schedule and validated."""
+    """Returns whether the run in `work_dir` finished its schedule and its last validation."""
     return all((work_dir / name).is_file() for name in (FINISHED, BEST, LAST))
 
 
 def read_scores(work_dir: Path, split: str, best: dict[str, Any]) -> dict[str, Any] | None:
-    """What `test` left there, if it scored `best` on the run's own data and input size."""
+    """Returns the scores that `test` saved in `work_dir` for a split, or None.
+
+    They count only if they are of the checkpoint `best`, on the run's own data and input size.
+    """
     path = work_dir / SCORES_FILE.format(split)
     if not path.is_file():
         return None
@@ -72,7 +75,7 @@ def read_scores(work_dir: Path, split: str, best: dict[str, Any]) -> dict[str, A
 
 
 def _settings(config: dict[str, Any]) -> str:
-    """Returns what bears on a run's scores, in a form that every release's configs share."""
+    """Returns the settings that affect a run's scores, as text that compares across releases."""
     config = portable({key: value for key, value in config.items() if key in SETTINGS})
     hooks = config.pop("default_hooks", None) or {}
     decides = (hooks.get("checkpoint") or {}).get("save_best")
@@ -87,7 +90,7 @@ def _settings(config: dict[str, Any]) -> str:
 
 
 def same_settings(work_dir: Path, cfg: Config, max_minutes: float | None) -> bool:
-    """Whether the run in `work_dir`, if there is one, is of this config and time budget."""
+    """Returns whether `work_dir` holds no run, or one with this config and time budget."""
     if not (work_dir / LAST).is_file():
         return True
     cfg = copy.deepcopy(cfg)
@@ -137,7 +140,7 @@ def _find_runs(folders: Iterable[Path]) -> list[Run]:
 
 
 def _cost(checkpoint: Path, timed: bool) -> list[float | None]:
-    """Millions of parameters, GFLOPs and frames a second."""
+    """Returns a model's millions of parameters, GFLOPs and, if `timed`, frames a second."""
     cfg = Config(stored_config(read_checkpoint(checkpoint), checkpoint))
     init_default_scope("mmdet")
     complexity = count(cfg)

@@ -21,7 +21,7 @@ from ..training.stock import use_our_engine
 
 
 def generated_batch(batch: int, size_hw: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
-    """Noise images, each with a few small boxes, for `training_step`. It is always the same."""
+    """Returns a fixed batch for `training_step`: noise images with a few small boxes each."""
     generator = torch.Generator().manual_seed(0)
     images = torch.randint(256, (batch, 3, *size_hw), dtype=torch.uint8, generator=generator)
     scale, offset = torch.tensor([0.8, 0.8, 0.05, 0.05]), torch.tensor([0.1, 0.1, 0.01, 0.01])
@@ -32,11 +32,12 @@ def generated_batch(batch: int, size_hw: Sequence[int]) -> tuple[Tensor, list[Te
 def training_step(
     cfg: Config, images: Tensor, boxes: Sequence[Tensor], precision: str | None = None
 ) -> Callable[[], dict[str, Tensor]]:
-    """A call that takes the config's optimiser step on one batch, and needs no data set.
+    """Returns a function that takes the config's optimiser step on one fixed batch.
 
     Args:
         images: (B, 3, H, W) uint8.
-        boxes: For each image, (N, 4) centres and sizes as fractions. Classes are dealt in turn.
+        boxes: For each image, (N, 4) centres and sizes as fractions. Labels cycle through the
+            classes.
     """
     cfg = copy.deepcopy(cfg)
     cfg.log_level = "WARNING"

@@ -34,7 +34,7 @@ def _frames(name: str, roots: Sequence[Path], card: ModelCard) -> Frames:
 
 
 def _config(model: str, card: ModelCard, roots: Sequence[Path], taught: str) -> Config:
-    """Returns the run. It keeps the model's classes, and leaves the held-out frames alone."""
+    """Returns the fine-tuning config, which keeps the model's classes and does not read val."""
     crops = _CROPS | {"metainfo": {"classes": card.classes}}
     options = {f"train_dataloader.dataset.{key}": value for key, value in crops.items()}
     cfg = load_config("fullres_nano_custom", roots, options=options)
@@ -54,7 +54,7 @@ def tune(
     """Writes `model.pth`, `model.onnx` and `report.txt`, and returns the report.
 
     Args:
-        data: What `label` wrote.
+        data: The data sets that the `label` command wrote.
         elsewhere: A data set of other water, whose val split shows what was lost.
     """
     card = stored_card(read_checkpoint(model), model)
@@ -66,7 +66,7 @@ def tune(
     sets += [_frames(f"Elsewhere: {elsewhere}", [elsewhere], card)] if elsewhere else []
     with sole_use(out), TemporaryDirectory(prefix=".", dir=out) as scratch:
         roots, last = [*data], Path(scratch, LAST)
-        if card.imagery != "thermal":  # they keep what the verdicts do not show from being lost
+        if card.imagery != "thermal":  # generated scenes limit how much the model forgets
             roots.append(Path(scratch, "generated"))
             count = max(_LEAST_GENERATED, len(read_sources(data, "train").images) // 2)
             write_generated(roots[-1], card.classes, {"val": _MOST_FRAMES, "train": count})

@@ -29,7 +29,7 @@ def _read(root: Path, listing: Path) -> LabelSet:
 
 
 def find_splits(root: Path) -> Splits:
-    """Readers for `train.txt`, `validation.txt` and `test.txt` under `PART_1/PART_1`."""
+    """Returns readers for `train.txt`, `validation.txt` and `test.txt` in `PART_1/PART_1`."""
     return {
         split: partial(_read, root, listing)
         for pattern in ("part_1/{}.txt", "part_1/part_1/{}.txt")

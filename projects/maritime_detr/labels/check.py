@@ -11,11 +11,11 @@ from ..core.errors import InputError
 from ..core.images import read_size
 from .records import Fault, ImageRecord, LabelSet
 
-_LEAST_BOXES, _MOST_BOXES = 5, 10_000  # to tell by their values how they are meant
+_LEAST_BOXES, _MOST_BOXES = 5, 10_000  # how many are needed, and used, to guess their format
 
 
 def refuse_other_boxes(images: Iterable[tuple[Any, tuple[int, int]]], source: object) -> None:
-    """Raises if the rows plainly do not start with left, top, width and height in pixels."""
+    """Raises if the boxes look like corners or fractions, and not x, y, w, h in pixels."""
     sample = ((*row[:4], width, height) for rows, (height, width) in images for row in rows)
     table = np.array([*islice(sample, _MOST_BOXES)], float).reshape(-1, 3, 2)
     first, second, size = table[table[:, 1].any(1)].swapaxes(0, 1)
@@ -45,7 +45,7 @@ def _check_image(record: ImageRecord) -> Fault | None:
 
 
 def find_faults(labels: LabelSet) -> list[Fault]:
-    """The faults that reading found, and those of the image files."""
+    """Returns the faults found while reading the labels, and those of the image files."""
     if not labels.images and not labels.faults:
         return [Fault("split without images", str(labels.source), fatal=True)]
     unchecked = () if labels.images_checked else labels.images
@@ -53,7 +53,7 @@ def find_faults(labels: LabelSet) -> list[Fault]:
 
 
 def nothing_to_learn(labels: LabelSet) -> str | None:
-    """Why a split cannot serve for training or validation, if it cannot."""
+    """Returns why a split cannot be trained or validated on, or None if it can."""
     if not labels.images or any((im.xywh[~im.crowd, 2:] > 1).all(1).any() for im in labels.images):
         return None
     if not labels.labelled:
@@ -62,7 +62,7 @@ def nothing_to_learn(labels: LabelSet) -> str | None:
 
 
 def summarise(faults: Iterable[Fault]) -> list[str]:
-    """One line for each kind of fault, with a count and the first place."""
+    """Returns one line for each kind of fault, with its first place and a count."""
     places = defaultdict(list)
     for fault in faults:
         places[fault.kind].append(fault.where)

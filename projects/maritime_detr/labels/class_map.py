@@ -18,7 +18,7 @@ Ignore = Mapping[str, str | Sequence[str]]
 
 
 def check_class_map(class_map: object) -> None:
-    """Refuses what is not a `ClassMap`."""
+    """Raises unless `class_map` maps each class name to a new name or None."""
     if not isinstance(class_map, Mapping) or not all(
         isinstance(old, str) and (new is None or (isinstance(new, str) and new.strip()))
         for old, new in class_map.items()

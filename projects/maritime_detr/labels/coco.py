@@ -26,7 +26,7 @@ _IGNORED_NAMES = {"ignored", "dontcare", "ignored regions"}
 
 
 def _box(annotation: dict[str, Any]) -> tuple[int | str, int, Row]:
-    """Its image and category, and x, y, w, h, crowd and area."""
+    """Returns an annotation's image id, its category id, and (x, y, w, h, crowd, area)."""
     x, y, w, h = box_of(annotation)
     area = float(annotation.get("area") or 0) or w * h
     marks = annotation.get("iscrowd"), annotation.get("ignore")
@@ -138,12 +138,12 @@ def _folders(root: Path, *names: str) -> list[Path]:
 
 
 def _subset(file: Path) -> str:
-    """As train2017 in instances_train2017.json."""
+    """Returns the subset in a file's name, such as train2017 in instances_train2017.json."""
     return re.sub("(?i)^instances_", "", file.stem)
 
 
 def _locate(root: Path) -> dict[str, tuple[Path, list[Path]]]:
-    """Each split's annotation file under `root`, with the folders where its images may be."""
+    """Returns each split's annotation file under `root`, and where its images may be."""
     patterns = (
         "annotations/instances_{}.json",
         "annotations/{}.json",
@@ -165,7 +165,7 @@ def _locate(root: Path) -> dict[str, tuple[Path, list[Path]]]:
 
 
 def _read_bare_images(folder: Path, classes_from: Path) -> LabelSet:
-    """A test split that has no list. An image's id is its name, as in SeaDronesSee."""
+    """Reads a test split that has no label file. An image's id is its name."""
     pairs = [(image, None) for image in sorted(filter(is_image, folder.iterdir()))]
     images, faults = read_records(pairs, lambda line, size_hw: ())
     labels = read_coco(classes_from)
@@ -173,7 +173,7 @@ def _read_bare_images(folder: Path, classes_from: Path) -> LabelSet:
 
 
 def find_splits(root: Path) -> Splits:
-    """Readers for the files under `root`, or under `compressed/`, as SeaDronesSee may unpack."""
+    """Returns a reader for each split under `root`, or under SeaDronesSee's `compressed/`."""
     located = _locate(root) or _locate(root / "compressed")
     splits: Splits = {split: partial(read_coco, *place) for split, place in located.items()}
     if known := located.get("val") or located.get("train"):
@@ -206,7 +206,7 @@ def find_named(root: Path, split: str, file: Path | None, images: Path | None) -
 
 
 def find_export(folder: Path) -> Reader | None:
-    """A reader for one set of labels, as Label Studio, CVAT or Roboflow's library exports it."""
+    """Returns a reader for one unsplit export of Label Studio, CVAT or Roboflow, or None."""
     for pattern in "result.json", "annotations/instances_*.json", "_annotations.coco.json":
         if files := glob(folder, pattern):
             file = _only(files, folder.name)

@@ -22,7 +22,10 @@ SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test
 
 
 def image_id(value: Any) -> int | str:
-    """An image's id, as an int if it is one that was written as text or with a point."""
+    """Returns an image id as an int if it is a whole number, such as "7" or 7.0.
+
+    Any other id is returned as it is.
+    """
     if type(value) is int:
         return value
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
@@ -30,32 +33,35 @@ def image_id(value: Any) -> int | str:
 
 
 def fold(name: str) -> str:
-    """What two spellings of one name have in common."""
+    """Normalises a name for comparison, ignoring letter case, Unicode form and URL escapes."""
     return unicodedata.normalize("NFKC", unquote(name)).strip().casefold()
 
 
 def parts_of(written: str) -> list[str]:
-    """A path's folders and name, with either kind of slash. An absolute one starts with "/"."""
+    """Splits a path at either kind of slash. An absolute path's first part is "/"."""
     text = written.strip().strip('"').replace("\\", "/")
     return ["/"] * text.startswith("/") + [p for p in text.split("/") if p not in ("", ".")]
 
 
 def glob(root: Path, pattern: str) -> list[Path]:
-    """Matches a lower-case pattern in any case, the lower first. Hidden files are left out."""
+    """Returns the paths that match a lower-case pattern in any letter case.
+
+    Lower-case names come first, and hidden files are left out.
+    """
     either = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern)
     found = (path for path in root.glob(either) if not path.name.startswith("."))
     return sorted(found, key=lambda path: str(path).swapcase())
 
 
 def split_paths(root: Path, split: str, *patterns: str) -> Iterator[Path]:
-    """What matches, with each spelling of the split in place of the patterns' {}."""
+    """Yields the paths that match the patterns, with each spelling of the split for {}."""
     for name in SPLIT_NAMES[split]:
         for pattern in patterns:
             yield from glob(root, pattern.format(name))
 
 
 class Match(IntEnum):
-    """How closely a name must fit, from the closest."""
+    """How closely a file's name must match, from the strictest to the loosest."""
 
     EXACT = 0
     FOLDED = 1
@@ -64,7 +70,7 @@ class Match(IntEnum):
 
 
 def _by_folded(pairs: Iterable[tuple[str, str]]) -> dict[str, str | None]:
-    """A key that two names share finds neither."""
+    """Indexes names by their normalised keys. A key that two names share maps to None."""
     found: dict[str, str | None] = {}
     for key, name in pairs:
         found[fold(key)] = None if fold(key) in found else name
@@ -110,7 +116,7 @@ class Finder:
         return self._listings[key]
 
     def find(self, base: Path, parts: Iterable[str], match: Match = Match.FOLDED) -> Path | None:
-        """The file or folder at `parts` below `base`."""
+        """Returns the file or folder at `parts` below `base`, or None."""
         *folders, name = [*parts] or ["."]
         if name in (".", "..", "/"):
             return path if (path := base.joinpath(*folders, name)).exists() else None
@@ -118,9 +124,10 @@ class Finder:
         return listing.folder / found if listing and (found := listing.find(name, match)) else None
 
     def image(self, name: str, folders: list[Path]) -> Path:
-        """The image of that name, or else with another suffix, or else without its folders.
+        """Returns the path of the named image in one of the folders.
 
-        Where there is none, the path at which it was expected.
+        It also tries other suffixes, and then the name without its folders. If nothing matches, it
+        returns the path at which the image was expected.
         """
         parts = parts_of(name)
         readable = os.path.splitext("/".join(parts))[1].lower() in IMAGE_SUFFIXES

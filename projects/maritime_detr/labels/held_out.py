@@ -53,7 +53,7 @@ def _contents(records: Iterable[ImageRecord]) -> Counter[Hashable]:
 
 
 def _choose(records: Sequence[ImageRecord], share: float) -> tuple[Clip, Clip]:
-    """Returns the frames of one source to hold out, and those that part them from the rest."""
+    """Returns one source's frames to hold out, and the unused frames in the gaps before them."""
     wanted, whole = math.ceil(share * len(records)), _contents(records)
     held_out: Clip = []
     gaps: Clip = []

@@ -8,7 +8,10 @@ from ..core.errors import InputError
 
 
 def parse_each[T](entries: Iterable[Any], parse: Callable[[Any], T], complaint: str) -> list[T]:
-    """What `parse` makes of each entry. Its failure is an error that starts with `complaint`."""
+    """Parses each entry of a JSON list.
+
+    A failure raises an `InputError` that starts with `complaint` and quotes the entry.
+    """
     parsed = []
     for entry in entries:
         try:
@@ -23,7 +26,7 @@ def parse_each[T](entries: Iterable[Any], parse: Callable[[Any], T], complaint: 
 
 
 def whole_number(value: Any) -> int:
-    """Also if it is written as text or with a point."""
+    """Returns a whole number as an int, also if it is written as "7" or 7.0."""
     if type(value) is int:
         return value
     if not float(value).is_integer():
@@ -32,7 +35,7 @@ def whole_number(value: Any) -> int:
 
 
 def box_of(entry: dict[str, Any]) -> tuple[float, float, float, float]:
-    """Left, top, width and height."""
+    """Returns an entry's bbox as left, top, width and height."""
     if not isinstance(box := entry["bbox"], list) or len(box) != 4:
         raise ValueError("a bbox is a list of four numbers")
     return float(box[0]), float(box[1]), float(box[2]), float(box[3])

@@ -19,14 +19,14 @@ Root = str | os.PathLike[str]
 
 
 class Named(NamedTuple):
-    """A COCO file and a folder of images that stand in for a split's, relative to its root."""
+    """A COCO file and an image folder that replace a split's own. Both are relative to the root."""
 
     file: Root | None = None
     images: Root | None = None
 
     @classmethod
     def of(cls, ann_file: Root | None, data_prefix: Mapping[str, Root] | None) -> "Named":
-        """Takes them as MMDetection's data sets do."""
+        """Returns the paths given as MMDetection's `ann_file` and `data_prefix`."""
         prefix = data_prefix or {}
         if not isinstance(prefix, Mapping) or prefix.keys() - {"img"}:
             raise InputError(f"data_prefix takes the form dict(img=FOLDER), not {data_prefix!r}")
@@ -48,7 +48,7 @@ class Layout(NamedTuple):
     find_export: Callable[[Path], Reader | None] = lambda folder: None
 
     def find_exports(self, root: Path) -> Splits:
-        """Such exports, each in a folder with a split's name."""
+        """Returns readers for labelling tools' exports in folders named after the splits."""
         return {
             split: reader
             for split in SPLIT_NAMES
@@ -80,13 +80,13 @@ def _advice(layout: str, split: str) -> str:
 
 
 def root_folder(root: Root) -> Path:
-    """Returns the data set's folder, for which its data.yaml may stand."""
+    """Returns the data set's folder, given that folder or its data.yaml."""
     path = Path(root).expanduser()
     return path.parent if path.is_file() and path.name in ("data.yaml", "data.yml") else path
 
 
 def recognise(root: Root, layout: str = "auto") -> tuple[str, Splits]:
-    """The layout's name and a reader for each split under `root`, of which there may be none."""
+    """Returns the layout's name and a reader for each split under `root`, if there are any."""
     folder = root_folder(root)
     if layout != "auto" and layout not in LAYOUTS:
         raise InputError(f"unknown layout {layout!r}; it is auto, {', '.join(LAYOUTS)}")
@@ -101,7 +101,7 @@ def recognise(root: Root, layout: str = "auto") -> tuple[str, Splits]:
 
 
 def missing_split(root: Root, split: str, layout: str, found: Collection[str]) -> str:
-    """The message for a split that is not among those `found`."""
+    """Returns the error message for a split that is not among those `found`."""
     if len(found) < 2 and any(each.find_export(root_folder(root)) for each in LAYOUTS.values()):
         return (
             f"{root} has no {split} labels: it is one export, not split; export the train and the "
@@ -127,7 +127,7 @@ _reader = ContextVar[Callable[[str, str, str, Named], LabelSet]]("reader", defau
 
 @contextmanager
 def reading_once() -> Iterator[None]:
-    """Within it, `read_split` reads each split only the first time that it is asked for."""
+    """Makes `read_split` cache its results for the duration of the context."""
     remembering: Callable[..., LabelSet] = cache(_read_split)
     token = _reader.set(remembering)
     try:
@@ -142,7 +142,10 @@ def read_split(root: Root, split: str, layout: str = "auto", named: Named = UNNA
 
 
 def read_for_classes(root: Root, split: str, classes: Sequence[str]) -> LabelSet:
-    """A usable split, numbered by a checkpoint's classes, of which it may lack some."""
+    """Reads and checks a split, and numbers its labels by a checkpoint's classes.
+
+    The split may lack some of those classes, but may have no others.
+    """
     advice = "the checkpoint was not trained on those"
     labels = read_split(root, split).with_classes(classes, advice, may_lack=True)
     refuse_fatal(find_faults(labels), f"the {split} split")

@@ -12,7 +12,7 @@ from ..core.errors import InputError, some_of
 from .folders import fold
 
 IGNORED = -1
-"""The label of a region in which detections of any class count neither way."""
+"""The label of a region in which a detection is neither a hit nor a false alarm."""
 
 NO_CATEGORY = -1
 """The category id of a class that a data set does not have."""
@@ -24,13 +24,16 @@ SAME_CLASSES = "every split must list the same classes"
 
 
 def class_keys(*lists: Sequence[str]) -> list[list[str]]:
-    """What names are compared by. Letter case does not count, unless it alone tells two apart."""
+    """Returns the keys by which each list's class names are compared.
+
+    Letter case is ignored, unless two classes in one list differ only by case.
+    """
     folded = [[*map(fold, names)] for names in lists]
     return folded if all(len(set(keys)) == len(keys) for keys in folded) else [*map(list, lists)]
 
 
 class Fault(NamedTuple):
-    """Something wrong in a data set. A `fatal` fault stops training; the others are mended."""
+    """Something wrong in a data set. A `fatal` fault stops training; others are worked around."""
 
     kind: str
     where: str
@@ -50,10 +53,10 @@ class ImageRecord:
         video: The recording that the frame was cut from, where the data set says.
         pitch_deg: The camera's angle below the horizon.
         partial: Only the water around its boxes and `alarms` was looked at. The rest is regions to
-            ignore, so it is no sample of whole frames.
+            ignore, so it cannot measure a rate of false alarms.
         alarms: Left, top, width and height of what a detector mistook for an object.
         source: The folder name of its data set, where `read_sources` read it.
-        negative: Whether it is of a folder of pictures with nothing to find, and of no data set.
+        negative: Whether it comes from a folder of negatives, and not from a data set.
     """
 
     id: int | str
@@ -136,7 +139,7 @@ Splits = dict[str, Reader]
 
 
 class Entry(NamedTuple):
-    """An `ImageRecord` whose boxes are still rows."""
+    """An `ImageRecord` before its rows of boxes are checked and turned into arrays."""
 
     id: int | str
     path: Path
@@ -150,7 +153,11 @@ class Entry(NamedTuple):
 
 
 def make_records(entries: Sequence[Entry], faults: list[Fault]) -> list[ImageRecord]:
-    """The records, less the boxes that hold nothing. Each odd box is added to `faults`."""
+    """Turns entries into records, and drops boxes that are invalid or outside their image.
+
+    Each box that is dropped, sticks out of its image or is under a pixel across is added to
+    `faults`.
+    """
     table = np.array([row for entry in entries for row in entry.rows], np.float64).reshape(-1, 7)
     owners = np.repeat(np.arange(len(entries)), [len(entry.rows) for entry in entries])
     size = np.array([entry.size_hw[::-1] for entry in entries]).reshape(-1, 2)[owners]

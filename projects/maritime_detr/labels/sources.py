@@ -34,7 +34,7 @@ class _Source(NamedTuple):
     named: Named = UNNAMED
 
     def read(self, wanted: Sequence[str]) -> Iterator[tuple[str, LabelSet]]:
-        """Yields those of the splits that it has."""
+        """Yields the name and labels of each wanted split that this data set has."""
         for split in wanted:
             if split in self.splits:
                 yield split, read_split(self.root, split, self.layout, self.named)
@@ -75,7 +75,10 @@ def _find(roots: Sequence[Root], layout: str | Sequence[str], split: str) -> lis
 
 
 def _refuse_unused(class_map: ClassMap, parts: Sequence[LabelSet], idle: list[_Source]) -> None:
-    """Refuses a key that is no class of the `parts`, nor of the sources that gave none."""
+    """Raises if the class map names a class that no data set has.
+
+    `idle` lists the data sets that lack the wanted split. Their classes count too.
+    """
     known = [name for part in parts for name in part.classes]
     if set(map(fold, class_map)) - set(map(fold, known)):
         known += [n for each in idle for n in next(each.read(list(SPLIT_NAMES)))[1].classes]
@@ -118,7 +121,7 @@ def _joined(parts: Sequence[LabelSet], category_ids: tuple[int, ...]) -> LabelSe
 
 
 def _negatives(patterns: Sequence[Root], sources: Sequence[_Source]) -> LabelSet:
-    """Reads them, and refuses a picture that a data set has labelled objects in."""
+    """Reads the negatives, and refuses a picture in which a data set labels an object."""
     negatives = read_negatives(patterns)
     names = {image.path.name for image in negatives.images}
     labelled = {

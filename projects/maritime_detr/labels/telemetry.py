@@ -1,4 +1,4 @@
-"""What a COCO image entry says about the flight, in SeaDronesSee's and HIT-UAV's ways."""
+"""Reads the video, altitude and camera pitch from SeaDronesSee's and HIT-UAV's image entries."""
 
 import re
 from contextlib import suppress
@@ -8,7 +8,7 @@ _HITUAV_NAME = re.compile(r"\d_(?P<altitude>\d+)_(?P<gimbal_pitch>\d+)_\d_\d+\.\
 
 
 def _number(meta: dict[str, Any], *keys: str) -> float | None:
-    """The first of the keys that holds a number. Telemetry is optional, so the rest is unknown."""
+    """Returns the value of the first key that holds a number, or None."""
     for key in keys:
         with suppress(KeyError, TypeError, ValueError):
             return float(meta[key])
@@ -16,7 +16,7 @@ def _number(meta: dict[str, Any], *keys: str) -> float | None:
 
 
 def describe_flight(image: dict[str, Any]) -> dict[str, Any]:
-    """The `video`, `altitude_m` and `pitch_deg` of an `ImageRecord`, each None if not stated."""
+    """Returns an image entry's `video`, `altitude_m` and `pitch_deg`, each None if not stated."""
     meta, source = image.get("meta"), image.get("source")
     if not isinstance(meta, dict):
         named = _HITUAV_NAME.fullmatch(image.get("filename", ""))

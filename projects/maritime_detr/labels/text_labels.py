@@ -1,4 +1,4 @@
-"""What the formats with one text file for each image share."""
+"""Shared code for the formats that have one text file of labels for each image."""
 
 import os
 import re
@@ -20,12 +20,12 @@ _SEPARATOR = re.compile(r" *[,;\t] *| +")
 
 
 def read_list(path: Path) -> list[str]:
-    """The lines of a list of names, less the blank ones."""
+    """Returns the lines of a text file that are not blank."""
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
 def numbers(line: str) -> list[float]:
-    """A row's numbers, between spaces or as a spreadsheet separates, quotes and pads them."""
+    """Parses a row of numbers, separated by spaces or as a spreadsheet would save them."""
     cells = _SEPARATOR.split(line.replace('"', "").rstrip(_PADDING).lstrip(" "))
     try:
         return [*map(float, cells)]
@@ -34,7 +34,11 @@ def numbers(line: str) -> list[float]:
 
 
 class LabelFinder:
-    """Finds each image's text file. One that has another image's exact name is that image's."""
+    """Finds each image's label file.
+
+    Names match in any letter case, but a file with one image's exact name is never given to
+    another.
+    """
 
     def __init__(self, images: Iterable[Path]) -> None:
         self._finder, self._stems = Finder(), {image.stem for image in images}
@@ -96,7 +100,7 @@ def read_records(
 
 
 def orphans(folders: Iterable[Path], used: Iterable[Path | None], fatal: bool) -> list[Fault]:
-    """A fault for each text file in the folders that belongs to no image."""
+    """Returns a fault for each text file in the folders that belongs to no image."""
     present = {
         os.path.normpath(os.path.join(folder, name))
         for folder in folders

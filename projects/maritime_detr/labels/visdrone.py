@@ -18,7 +18,10 @@ _FOLDERS = {"train": "train", "val": "val", "test": "test-dev"}
 
 
 def parse_row(line: str, size_hw: tuple[int, int]) -> Row:
-    """x, y, w, h, score, category, and two fields that are not used. A score of 0 means ignore."""
+    """Parses a row of x, y, w, h, score, category and two unused fields.
+
+    A score of 0 marks a region to ignore.
+    """
     if not 6 <= len(values := numbers(line)) <= 8:
         raise ValueError(f"a row has 8 numbers, not {len(values)}")
     x, y, w, h, score, category = values[:6]
@@ -41,7 +44,7 @@ def _read(image_folder: Path) -> LabelSet:
 
 
 def find_splits(root: Path) -> Splits:
-    """Readers for the `VisDrone2019-DET-*` folders, which unpacking may have nested twice."""
+    """Returns readers for the `VisDrone2019-DET-*` folders, which may be nested twice."""
     return {
         split: partial(_read, folder)
         for split, suffix in _FOLDERS.items()

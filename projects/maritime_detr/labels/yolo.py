@@ -25,7 +25,11 @@ _COMMA_SEPARATED = re.compile(r'\s*"?[\d.]+"?\s*,')
 def parse_row(
     line: str, size_hw: tuple[int, int], num_classes: int, keypoints: bool = False
 ) -> Row:
-    """A class and then, in fractions, a centre-size box with an optional score, or a polygon."""
+    """Parses one line of a YOLO label file into a row in pixels.
+
+    The line has a class, and then either a polygon or a box's centre and size with an optional
+    score. Coordinates are fractions of the image.
+    """
     if "," in line:
         separated = _COMMA_SEPARATED.match(line)
         line = _QUOTED_COMMA.sub(r"\1.\2", line) if separated else line.replace(",", ".")
@@ -47,7 +51,11 @@ def parse_row(
 
 
 def _resolve(entry: str, bases: list[Path], finder: Finder) -> Path:
-    """The path as written or, failing that, its end: it may be Roboflow's or another machine's."""
+    """Finds a path that the data set names.
+
+    If it does not exist as written, its leading folders are dropped one by one, since it may come
+    from Roboflow or from another machine.
+    """
     given = parts_of(str(entry))
     inside = [part for part in given if part not in ("..", "/")]
     tails = (inside[start:] for start in range(max(1, len(inside) - 1)))
@@ -74,7 +82,10 @@ def _list_images(entries: Any, bases: list[Path], finder: Finder) -> list[Path]:
 
 
 def _label_folders(folder: Path, finder: Finder) -> list[Path]:
-    """Under `labels` in place of the last `images`, or else the images' own."""
+    """Returns the folders that may hold the labels of the images in `folder`.
+
+    The first has `labels` in place of the last `images`, if it exists. The last is `folder` itself.
+    """
     parts = folder.parts
     last = [index for index, part in enumerate(parts) if part.lower() == "images"][-1:]
     name = "Labels" if last and parts[last[0]] == "Images" else "labels"
@@ -117,7 +128,7 @@ def _read(root: Path, source: Path, settings: dict[str, Any], entries: Any) -> L
 
 
 def _settings(root: Path) -> tuple[Path, dict[str, Any]] | None:
-    """The file that names the classes, and what it says."""
+    """Returns the file that names the classes and its settings, or None."""
     for path in dict.fromkeys(glob(root, "data.y*ml") + glob(root, "*.y*ml")):
         try:
             settings = yaml.load(read_text(path), yaml.BaseLoader)  # a class named "no" stays text
@@ -138,7 +149,7 @@ def _settings(root: Path) -> tuple[Path, dict[str, Any]] | None:
 
 
 def find_splits(root: Path) -> Splits:
-    """Readers for the splits that the YAML file names, or else for the usual folders."""
+    """Returns readers for the splits that the YAML file names, or else for the usual folders."""
     if not (found := _settings(root)):
         return {}
     source, settings = found
@@ -152,7 +163,7 @@ def find_splits(root: Path) -> Splits:
 
 
 def find_export(folder: Path) -> Reader | None:
-    """A reader for one set of labels, as Label Studio or CVAT exports it."""
+    """Returns a reader for one unsplit export of Label Studio or CVAT, or None."""
     if len(splits := find_splits(folder)) == 1:
         return splits.popitem()[1]
     found, images = _settings(folder), glob(folder, "images")

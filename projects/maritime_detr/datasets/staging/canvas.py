@@ -20,7 +20,7 @@ _SHIFT = 4  # OpenCV takes coordinates in sixteenths of a pixel
 
 
 def bright_colour() -> np.ndarray:
-    """Draws a BGR colour as clothes and hulls have: white, or any hue."""
+    """Returns a random BGR colour for clothes or a hull: near white, or a bright hue."""
     saturation = between(0, 0.15) if chance(0.25) else between(0.4, 1)
     return 255 * np.array(colorsys.hsv_to_rgb(between(0, 1), saturation, between(0.55, 1)))
 
@@ -47,7 +47,7 @@ class Canvas:
         self._view = rotation(2, between(-0.2, 0.2)) @ rotation(0, tilt) @ turn
 
     def _project(self, points: np.ndarray) -> np.ndarray:
-        """Columns, rows and nearness to the camera, all in pixels."""
+        """Returns each point's column, row and nearness to the camera, all in pixels."""
         return points @ self._view.T * PX_PER_M + self._side / 2
 
     def rods(

@@ -15,12 +15,12 @@ def chance(probability: float) -> bool:
 
 
 def between(low: float, high: float) -> float:
-    """Draws a number evenly from a range."""
+    """Draws a number uniformly from a range."""
     return low + (high - low) * np.random.random()
 
 
 def log_between(low: float, high: float) -> float:
-    """Draws a positive number from a range, so that each doubling is as likely."""
+    """Draws a number from a positive range, uniformly on a log scale."""
     return math.exp(between(math.log(low), math.log(high)))
 
 
@@ -38,7 +38,10 @@ def colour_among(palette: Sequence[Sequence[float]], spread: float = 0.1) -> np.
 
 
 class Bank[T]:
-    """Hands out what `make` makes, each thing about `uses` times, from the last `size` of them."""
+    """A cache of random items that are slow to make.
+
+    A call returns one of the last `size` items. About one call in `uses` makes a new one.
+    """
 
     def __init__(self, make: Callable[[], T], uses: float, size: int) -> None:
         self._make, self._uses, self._size = make, uses, size

@@ -18,7 +18,7 @@ _ROUND = np.linspace(0, 2 * math.pi, 24)
 
 
 def _hull(length: float, beam: float, height: float, stern: float, along: float = 0) -> np.ndarray:
-    """An outline that is pointed at the bow, and `stern` times the beam at the other end."""
+    """Returns a hull's outline, pointed at the bow and `stern` times the beam wide at the stern."""
     y = np.linspace(-1, 1, 13)
     x = np.where(y < 0, 1 - (1 - stern) * y**2, (1 - y**2) ** between(0.4, 0.9))
     side = np.column_stack([x * beam / 2, along + y * length / 2, np.full_like(y, height)])

@@ -17,7 +17,7 @@ _AT = np.linspace(-1, 1, SIDE, dtype=np.float32)
 
 
 def _blob(raggedness: float, longest: float) -> np.ndarray:
-    """1 in the middle and 0 at a ragged outline."""
+    """Returns a blob-shaped map that is 1 in the middle and falls to 0 at a ragged outline."""
     angle, length = between(0, np.pi), log_between(1, longest)
     along = _AT * np.cos(angle) + _AT[:, None] * np.sin(angle)
     across = _AT[:, None] * np.cos(angle) - _AT * np.sin(angle)
@@ -27,7 +27,7 @@ def _blob(raggedness: float, longest: float) -> np.ndarray:
 
 
 def _sparkles() -> Sprite:
-    """The sun on one wave."""
+    """Draws the sun's glint on one wave."""
     facets = noise((SIDE, SIDE), between(3, 9), stretch=log_between(1, 3)) * between(0.2, 1)
     blob = _blob(0.3, 4)
     opacity = (3 * (facets + blob - between(0.4, 1))).clip(0, 1) * (3 * blob + 0.5).clip(0, 1)
@@ -60,7 +60,7 @@ def draw_litter() -> Sprite:
 
 
 def draw_decoy() -> Sprite:
-    """Draws what lies in water, `SIDE` pixels across."""
+    """Draws a distractor in water, such as weed, a rock or foam, `SIDE` pixels across."""
     if chance(0.25):
         return _sparkles()
     kind, shape = np.random.random(), (SIDE, SIDE)

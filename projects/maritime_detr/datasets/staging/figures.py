@@ -47,7 +47,7 @@ def _outfit() -> dict[str, np.ndarray]:
 
 
 def _direction(outward: float, forward: float, side: int) -> np.ndarray:
-    """A limb's direction from hanging down, by two angles in radians."""
+    """Returns a limb's unit direction, from its angles to the vertical in radians."""
     level = math.cos(forward)
     return np.array(
         [side * math.sin(outward) * level, math.sin(forward), -math.cos(outward) * level]
@@ -55,7 +55,7 @@ def _direction(outward: float, forward: float, side: int) -> np.ndarray:
 
 
 def _skeleton(seated: bool) -> list[Bone]:
-    """An upright body that faces +y, with its neck at the origin."""
+    """Returns the bones of an upright body that faces +y, with its neck at the origin."""
     girth, up = between(0.85, 1.25), np.array([0.0, 0.0, 1.0])
     bones = [
         Bone(0.12 * up + (0, 0.02, 0), 0.14 * up + (0, 0.02, 0), 0.09, "face"),

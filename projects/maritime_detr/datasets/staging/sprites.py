@@ -25,7 +25,7 @@ class Sprite(NamedTuple):
     labels: np.ndarray = np.zeros(0, np.int64)
 
     def resized(self, zoom: float) -> "Sprite":
-        """Returns it at another size, mirrored or turned at random."""
+        """Returns the sprite scaled by `zoom`, and mirrored or turned at random."""
         size = np.array(self.pixels.shape[1::-1])
         new = (size * zoom).round().clip(2).astype(int)
         method = cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_LINEAR
@@ -41,9 +41,10 @@ class Sprite(NamedTuple):
 
 
 def cut_out(image: np.ndarray, xyxy: np.ndarray, label: int | None) -> Sprite:
-    """Returns what is in a box, as opaque as it differs from the water around the box.
+    """Cuts a box out of an image as a sprite.
 
-    A limb under water thus takes on the colour of the water that it is pasted into.
+    The more a pixel differs from the water around the box, the more opaque it is. A limb under
+    water thus takes on the colour of the water that it is pasted into.
     """
     margin = 2 + 0.15 * (xyxy[2:] - xyxy[:2]).min()
     left, top, right, bottom = (xyxy + np.array([-1, -1, 1, 1]) * margin).clip(0).astype(int)
@@ -71,7 +72,10 @@ class Collage:
         self.labels: list[int] = labels.tolist()
 
     def paste(self, sprite: Sprite, centre_xy: tuple[float, float]) -> bool:
-        """Pastes a sprite, unless it would hide an object or its own could not be seen."""
+        """Pastes a sprite, and returns whether it did.
+
+        It does not if the sprite would hide an object, or if its own objects would be hard to see.
+        """
         height, width = sprite.pixels.shape[:2]
         left, top = int(centre_xy[0] - width / 2), int(centre_xy[1] - height / 2)
         rows, columns = self.picture.shape[1:]
@@ -109,6 +113,6 @@ def _shows_enough(inside: list[float], whole: list[float]) -> bool:
 
 
 def _stands_out(change: np.ndarray, behind: np.ndarray) -> bool:
-    """Whether six pixels or more change by well over the water's own variation."""
+    """Returns whether at least six pixels change by well over the water's own variation."""
     least = max(_LEAST_CONTRAST, 2 * float(behind[1].std()))
     return int(np.count_nonzero(abs(change).max(0) > least)) >= 6

@@ -70,7 +70,7 @@ class Shares:
 
     @classmethod
     def checked(cls, given: Mapping[str, float]) -> "Shares":
-        """Returns the shares that a config gives, and refuses what cannot be one."""
+        """Returns the shares in a config, and refuses unknown names and values outside 0 to 1."""
         names = [field.name for field in fields(cls)]
         for name, share in given.items():
             if name not in names:
@@ -180,7 +180,10 @@ class Stage:
         return between(0, self._size), between(0, self._size)
 
     def _object(self, px_per_m: float, others: float = 0.0) -> Sprite | None:
-        """A person of about that scale, or with probability `others` any drawn thing."""
+        """Returns an object to paste at about that scale, or None if there is none to cut out.
+
+        It is a person, except that a drawn object is a craft with probability `others`.
+        """
         if chance(self._shares.drawn):
             if self._things and chance(others):
                 sprite = self._craft()
@@ -198,7 +201,10 @@ class Stage:
         return one_of(choices)().sprite(self._labels, exposure=max(1.0, log_between(0.6, 1.9)))
 
     def _cut_object(self) -> Sprite | None:
-        """A person, or any object where no class is people, that is whole and stands alone."""
+        """Cuts a whole person who touches no other object out of a recent frame.
+
+        If no class is a class of people, it takes any object.
+        """
         if (frame := self._frames.any_with_objects()) is None:
             return None
         low, high = frame.xyxy[:, :2], frame.xyxy[:, 2:]
@@ -211,7 +217,10 @@ class Stage:
         return None
 
     def _decoy(self) -> Sprite:
-        """Some are cut out as people are, so that the edge of a cut is no sign of a person."""
+        """Returns a distractor, which is drawn or cut from the background of a frame.
+
+        Those are cut out as people are, so that the model cannot take a cut edge for a person.
+        """
         frame = self._frames.any_negative() if chance(0.5) else self._frames.any_with_objects()
         if frame is not None and chance(0.4):
             sides = np.array([log_between(8, 40), log_between(8, 40)])

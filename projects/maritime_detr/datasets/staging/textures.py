@@ -15,7 +15,7 @@ _TILE_CELL = 8  # the size of the smooth tile's features
 
 @cache
 def _tile(rough: bool) -> np.ndarray:
-    """Noise of unit deviation that repeats without a seam."""
+    """Returns a tile of noise with a standard deviation of 1, which repeats without a seam."""
     frequency = np.hypot(*np.meshgrid(np.fft.rfftfreq(_TILE), np.fft.fftfreq(_TILE))) * _TILE_CELL
     gain = frequency / (0.02 + frequency**2) ** 1.25 if rough else np.exp(-4 * frequency**2)
     white = np.random.default_rng(0).standard_normal((_TILE, _TILE))
@@ -61,7 +61,7 @@ def _waves(size_hw: tuple[int, int]) -> np.ndarray:
 
 
 def _stains(size_hw: tuple[int, int]) -> np.ndarray:
-    """Soft patches that lie apart, mostly of about a swimmer's size."""
+    """Returns soft, separate patches, most of them about a swimmer's size."""
     along = partial(noise, size_hw, stretch=log_between(1, 3), angle=between(0, math.pi))
     cell = log_between(4, 22)
     patches = along(cell) + between(0, 0.6) * along(cell / 3) + between(0, 0.7) * along(4 * cell)
@@ -75,7 +75,7 @@ def _caustics(size_hw: tuple[int, int]) -> np.ndarray:
 
 
 def _glint(size_hw: tuple[int, int]) -> np.ndarray:
-    """The sun shows wherever both slopes of the surface are just right."""
+    """Returns the opacity of sun glint, which shows where the surface's slopes mirror the sun."""
     along = partial(noise, size_hw, stretch=log_between(1, 3), angle=between(0, math.pi))
     cell = log_between(1.5, 8)
     slope = along(cell) + between(0, 1) * along(cell * between(3, 10)) - between(0.8, 4)

@@ -35,7 +35,7 @@ _NOT_WATER = 110.0  # a pixel that differs by this much, over all channels, keep
 
 
 def as_planes(colour: np.ndarray) -> np.ndarray:
-    """Returns a colour in the shape that adds to a picture."""
+    """Reshapes a BGR colour to (3, 1, 1), so that it broadcasts over a picture."""
     return colour[:, None, None]
 
 

@@ -1,4 +1,4 @@
-"""What lies between the water and the file: air, light, lens, sensor and compression."""
+"""Simulates weather, light, the lens, sensor noise and compression."""
 
 import cv2
 import numpy as np

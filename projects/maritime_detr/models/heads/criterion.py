@@ -46,7 +46,10 @@ class SetCriterion(nn.Module):
         normaliser: Tensor,
         counted: Tensor | None = None,
     ) -> dict[str, Tensor]:
-        """`assignment` is (L, B, Q). `counted` (Q,) can take queries out of the class loss."""
+        """Returns the class, L1 and IoU losses, each divided by `normaliser`.
+
+        `assignment` is (L, B, Q). Queries that are False in `counted` (Q,) get no class loss.
+        """
         logits, boxes = predictions
         assigned, index = (assignment != UNASSIGNED).view(-1, 1), assignment.clamp(min=0)
         labels = targets.labels[None].take_along_dim(index, 2).view(-1, 1)
@@ -62,7 +65,7 @@ class SetCriterion(nn.Module):
         return {name: loss / normaliser for name, loss in losses.items()}
 
     def box_losses(self, boxes: Tensor, wanted: Tensor, weights: Tensor) -> dict[str, Tensor]:
-        """The two losses of (N, 4) boxes, summed with (N, 1) `weights`."""
+        """Returns the L1 and IoU losses of (N, 4) boxes, each summed with (N, 1) `weights`."""
         l1 = self.loss_bbox(*l1_terms(boxes, wanted, self.relative_l1), reduction_override="none")
         iou = self.loss_iou(_corners(boxes), _corners(wanted), reduction_override="none")
         return {"loss_bbox": (l1 * weights).sum(), "loss_iou": (iou * weights[:, 0]).sum()}

@@ -83,7 +83,10 @@ class Decoder(nn.Module):
         visible: Tensor | None = None,
         every_layer: bool = False,
     ) -> Predictions:
-        """Predictions of the last layer or of all, from (B, Q, C) queries and their first boxes."""
+        """Refines (B, Q, C) queries and their boxes, and returns the last layer's predictions.
+
+        With `every_layer`, it returns those of all layers.
+        """
         x = x.to(boxes.dtype)  # the residual stream stays in fp32
         logits, outputs, geometry = [], [], self.geometry
         mask = geometry.attention_mask(boxes.detach(), visible, self.num_heads)

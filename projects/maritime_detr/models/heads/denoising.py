@@ -13,11 +13,11 @@ from .targets import UNASSIGNED, Targets
 class NoisyQueries(NamedTuple):
     """D denoising queries: `groups` runs of M positives and then M negatives, and the unused rest.
 
-    M is the batch's largest number of objects. D does not follow it, so that shapes stay fixed.
+    M is the batch's largest number of objects. D does not depend on it, so shapes stay fixed.
 
     Attributes:
         visible: The (D + Q, D + Q) attention mask, with the Q ordinary queries placed last.
-        assignment: (B, D): each positive answers the object that it was made from.
+        assignment: (B, D): the object that each positive query was made from.
         used: (D,) whether the query is in one of the groups.
     """
 

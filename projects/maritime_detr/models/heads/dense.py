@@ -25,13 +25,16 @@ class DenseTargets(NamedTuple):
 
 
 def _own_level(sizes: Tensor, levels: Sequence[Tensor]) -> Tensor:
-    """(B, M, 1): the coarsest level on which an object is `_LEAST_CELLS` across, if any."""
+    """Returns each object's feature level, as (B, M, 1).
+
+    That is the coarsest level on which it is `_LEAST_CELLS` across, or else the finest.
+    """
     cells = (sizes / cell_size(levels[0])).prod(-1).sqrt()
     return (cells / _LEAST_CELLS).clamp(1, 2 ** (len(levels) - 1)).log2().floor()
 
 
 def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
-    """(B, M, N): a Gaussian around each object's centre, scaled so that its best position has 1.
+    """Returns a (B, M, N) Gaussian around each object's centre, whose highest position is 1.
 
     It lies on the one level that suits the object's size, or a large object would fill the
     queries with fine positions. Its deviation is a sixth of the object's side, and at least half a
@@ -51,7 +54,7 @@ def object_heat(targets: Targets, levels: Sequence[Tensor]) -> Tensor:
 
 
 def dense_targets(targets: Targets, levels: Sequence[Tensor], num_classes: int) -> DenseTargets:
-    """What each position of the (B, H, W, C) levels should predict."""
+    """Returns the scores and box that each position of the (B, H, W, C) levels should predict."""
     heat = object_heat(targets, levels)
     scores = heat.new_zeros(len(heat), num_classes + 1, heat.shape[2])  # the last is for padding
     scores.scatter_reduce_(1, targets.labels[..., None].expand_as(heat), heat, "amax")

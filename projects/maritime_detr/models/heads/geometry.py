@@ -15,7 +15,10 @@ _MOST_GROWTH = 5.0  # as a logarithm
 
 
 def make_anchors(levels: Sequence[Tensor], size: float) -> Tensor:
-    """(N, 4): a box at each position of the (B, H, W, C) levels. Its sides double with each."""
+    """Returns an (N, 4) anchor box at each position of the (B, H, W, C) levels.
+
+    Their side is `size` on the first level, and doubles with each level.
+    """
     anchors, device = [], levels[0].device
     for level, (_, height, width, _) in enumerate(x.shape for x in levels):
         y = (torch.arange(height, device=device) + 0.5) / height
@@ -26,7 +29,7 @@ def make_anchors(levels: Sequence[Tensor], size: float) -> Tensor:
 
 
 def cell_size(level: Tensor) -> Tensor:
-    """(2,): the width and height of one position of a (B, H, W, C) level."""
+    """Returns the width and height of one cell of a (B, H, W, C) level, as fractions."""
     _, height, width, _ = level.shape
     return torch.where(torch.arange(2, device=level.device) == 0, 1 / width, 1 / height)
 
@@ -45,42 +48,46 @@ def l1_terms(boxes: Tensor, wanted: Tensor, relative: bool) -> tuple[Tensor, Ten
 
 
 class FrameGeometry:
-    """RT-DETR's own. A model works only at the input size that it was trained at."""
+    """RT-DETR's geometry, which measures boxes against the whole input.
+
+    A model that uses it works only at the input size that it was trained at.
+    """
 
     position_dims = 4
 
     def proposing(self, levels: Sequence[Tensor]) -> Sequence[Tensor]:
-        """The levels whose positions can become queries."""
+        """Returns the levels whose positions can become queries."""
         return levels
 
     def anchors(self, levels: Sequence[Tensor], size: float) -> tuple[Tensor, Tensor | None]:
-        """Each position's prior box (N, 4), and a mask (N, 1) if some are not to be used."""
+        """Returns each position's anchor (N, 4), and a mask (N, 1) of the usable ones or None."""
         anchors = make_anchors(levels, size)
         valid = ((anchors > _BORDER) & (anchors < 1 - _BORDER)).all(-1, keepdim=True)
         return torch.where(valid, anchors.logit(), _INVALID_LOGIT), valid
 
     def propose(self, anchors: Tensor, deltas: Tensor) -> Tensor:
-        """The first boxes, from what `anchors` gave."""
+        """Returns the queries' first boxes: the result of `anchors`, moved by `deltas`."""
         return (deltas + anchors).sigmoid()
 
     def refine(self, boxes: Tensor, deltas: Tensor) -> Tensor:
-        """The boxes as a predictor has changed them."""
+        """Returns the boxes moved by a decoder layer's `deltas`."""
         return self.propose(boxes.logit(_EPS), deltas)
 
     def position(self, boxes: Tensor, finest: Tensor) -> Tensor:
-        """What a query is told about its box."""
+        """Returns the input of each query's positional embedding."""
         return boxes
 
     def attention_mask(self, boxes: Tensor, visible: Tensor | None, heads: int) -> Tensor | None:
-        """The mask of the queries' self-attention."""
+        """Returns the mask or bias for the queries' self-attention, or None."""
         return visible
 
 
 class LocalGeometry(FrameGeometry):
-    """Nothing depends on the input's size or on where in it an object lies.
+    """A geometry in which nothing depends on the input's size or on an object's place in it.
 
-    Priors are so many cells of the finest level. A box moves in units of its own size. A query
-    knows its size and not its place, and attends to the queries near it.
+    Anchors are sized in cells of the finest level, and a box moves in units of its own size. A
+    query's positional embedding holds its size but not its place. Self-attention is biased towards
+    nearby queries.
     """
 
     position_dims = 2

@@ -29,7 +29,7 @@ class HungarianMatcher:
 
     @torch.no_grad()
     def cost(self, predictions: Predictions, targets: Targets) -> Tensor:
-        """(L, B, M, Q): what it costs for each query to answer each object."""
+        """Returns the (L, B, M, Q) cost of matching each object with each query."""
         logits, boxes = predictions
         p = logits.sigmoid()
         as_object = self.alpha * (1 - p) ** self.gamma * F.softplus(-logits)
@@ -45,7 +45,7 @@ class HungarianMatcher:
 
     @staticmethod
     def solve(cost: Tensor, targets: Targets) -> Tensor:
-        """The (L, B, Q) assignment. It is the one part of the loss that runs on the host."""
+        """Returns the cheapest (L, B, Q) assignment. No other part of the loss runs on the CPU."""
         counts = targets.counts.tolist()
         matrices = cost[:, :, : max(counts)].cpu().numpy()
         assignment = np.full((*cost.shape[:2], cost.shape[3]), UNASSIGNED, np.int64)

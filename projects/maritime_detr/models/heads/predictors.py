@@ -20,7 +20,7 @@ class MLP(nn.Module):
         return self.layers[-1](self.hidden(x))
 
     def hidden(self, x: Tensor) -> Tensor:
-        """The input of the last layer."""
+        """Runs all layers but the last."""
         *hidden, _ = self.layers
         for layer in hidden:
             x = layer(x).relu()
@@ -28,7 +28,10 @@ class MLP(nn.Module):
 
 
 class Predictor(nn.Module):
-    """A class head and a box head. Half precision is coarser than a small object."""
+    """A class head and a box head.
+
+    Both give fp32, since half precision is too coarse to place a small object.
+    """
 
     def __init__(self, embed_dims: int, num_classes: int) -> None:
         super().__init__()
@@ -47,11 +50,11 @@ class Predictor(nn.Module):
         nn.init.constant_(head.bias, _PRIOR_LOGIT)
 
     def logits(self, x: Tensor) -> Tensor:
-        """(..., classes) class logits."""
+        """Returns (..., classes) class logits."""
         return self._in_full_precision(self.class_head, x)
 
     def deltas(self, x: Tensor, exact: bool = True) -> Tensor:
-        """(..., 4) changes to a box. Unless `exact`, the hidden layers follow autocast."""
+        """Returns (..., 4) changes to a box. Unless `exact`, the hidden layers follow autocast."""
         if exact:
             return self._in_full_precision(self.box_head, x)
         return self._in_full_precision(self.box_head.layers[-1], self.box_head.hidden(x))

@@ -61,9 +61,9 @@ class RTDETRHead(BaseModule):
         geometry: "frame", RT-DETR's own, or "local", with which nothing depends on the input's
             size; see `geometry.py`.
         anchor_size: The first boxes' side on the finest level: a fraction of the input, or with
-            the local geometry so many of that level's cells.
-        cells_per_query: A small input gets fewer than `num_queries`: one for so many positions.
-        distinct_queries: Passes over positions that repeat a better neighbour's box. It needs the
+            the local geometry a number of that level's cells.
+        cells_per_query: Limits a small input to one query for this many positions.
+        distinct_queries: Skips positions that repeat a higher-scoring neighbour's box. It needs the
             local geometry and `dense_box_weight`.
         decoder: Arguments of `Decoder`, such as `num_layers`.
         denoising: Arguments of `Denoising`, or None to train without it.
@@ -142,7 +142,7 @@ class RTDETRHead(BaseModule):
         self.loss_dense = None if loss_dense is None else MMDET_MODELS.build(loss_dense)
 
     def set_num_classes(self, count: int) -> None:
-        """Gives the class layers so many classes, with fresh weights."""
+        """Resizes the class layers to `count` classes, with fresh weights."""
         self.num_classes = count
         for module in self.modules():
             if isinstance(module, Predictor | Denoising):
@@ -155,7 +155,7 @@ class RTDETRHead(BaseModule):
         super()._load_from_state_dict(state, prefix, *args)
 
     def streamline(self) -> None:
-        """Composes the input projections with the selection's and the decoder's own."""
+        """Folds the input projections into the query selection and the cross-attention."""
         projections: list[Any] = [getattr(projection, "affine", None) for projection in self.projs]
         if all(projections):
             self.selection.absorb(projections)
@@ -165,7 +165,7 @@ class RTDETRHead(BaseModule):
             self.projs = ModuleList(nn.Identity() for _ in projections)
 
     def _project(self, maps: Sequence[Tensor]) -> list[Tensor]:
-        """Each level as (B, H, W, C), which costs no copy in channels-last."""
+        """Projects each level, and returns it as (B, H, W, C). Channels-last needs no copy."""
         if len(maps) != len(self.projs):
             raise ValueError(
                 f"RTDETRHead has {len(self.projs)} in_channels, but the neck gives {len(maps)} maps"
@@ -175,26 +175,29 @@ class RTDETRHead(BaseModule):
         ]
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """The last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
+        """Returns the last layer's logits (B, Q, classes) and centre-size boxes (B, Q, 4)."""
         memory = self._project(maps)
         proposals = self.selection(memory, maps)
         last = self.decoder(proposals.content, proposals.boxes, memory)
         return last.logits[0], last.boxes[0]
 
     def loss(self, maps: Sequence[Tensor], batch_data_samples: SampleList) -> dict[str, Tensor]:
-        """Each kind of loss, summed over the proposals and every decoder layer."""
+        """Returns each kind of loss, summed over the proposals and every decoder layer."""
         targets = Targets.from_samples(batch_data_samples, self.num_classes)
         return self.loss_on_targets(maps, targets)
 
     def loss_on_targets(self, maps: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
-        """`loss`, for labels that are padded already."""
+        """Returns the same as `loss`, for labels that are already padded."""
         outputs = self.training_pass(maps, targets)
         with torch.autocast(maps[0].device.type, enabled=False):
             assignment = self.matcher.solve(self.matcher.cost(outputs.ordinary, targets), targets)
             return self.losses(outputs, targets, assignment)
 
     def training_pass(self, maps: Sequence[Tensor], targets: Targets) -> TrainingOutputs:
-        """The part of `loss` before the matching. Like `losses`, it never waits for the device."""
+        """Runs the part of `loss` before the matching.
+
+        Like `losses`, it never synchronises with the device, so a CUDA graph can record it.
+        """
         memory = self._project(maps)
         proposals = self.selection(memory)
         content, boxes, visible = proposals.content, proposals.boxes.detach(), None
@@ -221,7 +224,7 @@ class RTDETRHead(BaseModule):
     def losses(
         self, outputs: TrainingOutputs, targets: Targets, assignment: Tensor
     ) -> dict[str, Tensor]:
-        """The part of `loss` after the matching."""
+        """Returns the losses for a given assignment: the part of `loss` after the matching."""
         # Averaged over processes, as the gradients are.
         objects = reduce_mean(targets.counts.sum().float()).clamp(min=1)
         losses = self.criterion(outputs.ordinary, targets, assignment, objects)
@@ -242,7 +245,7 @@ class RTDETRHead(BaseModule):
         return losses
 
     def rank(self, logits: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The best detections: corners (B, K, 4) as fractions of the input, scores and labels."""
+        """Returns the best detections' corners (B, K, 4) as fractions, scores and labels."""
         if self.test_cfg["multi_label"]:
             scores = logits.flatten(1)
             scores, best = scores.topk(min(self.test_cfg["max_per_img"], scores.shape[1]))
@@ -257,7 +260,7 @@ class RTDETRHead(BaseModule):
     def predict(
         self, maps: Sequence[Tensor], batch_data_samples: SampleList, rescale: bool = False
     ) -> list[InstanceData]:
-        """Detections in pixels of the input, or with `rescale` of the original image."""
+        """Returns detections in pixels of the input or, with `rescale`, of the original image."""
         results = []
         ranked = self.rank(*self(maps))
         for sample, xyxy, scores, labels in zip(batch_data_samples, *ranked, strict=True):

@@ -32,7 +32,10 @@ class Proposals(NamedTuple):
 
 @torch.no_grad()
 def repeats(scores: Tensor, boxes: Tensor, size_hw: Sequence[int]) -> Tensor:
-    """(B, N): whether one of the eight positions around has a higher score for the same object."""
+    """Returns a (B, N) mask of the positions that duplicate a neighbour's detection.
+
+    A position does if one of the eight around it has a higher score and nearly the same centre.
+    """
     height, width = size_hw
     planes = torch.cat([scores[:, None], boxes.transpose(1, 2)], 1).unflatten(2, (height, width))
     padded = F.pad(planes, (1, 1, 1, 1))  # a box of no size is the same object as none
@@ -44,7 +47,7 @@ def repeats(scores: Tensor, boxes: Tensor, size_hw: Sequence[int]) -> Tensor:
 
 
 def _take(levels: Sequence[Tensor], chosen: Tensor, then: Sequence[Callable] = ()) -> Tensor:
-    """The (B, Q) chosen rows of the (B, ..., C) levels' concatenation, without making that.
+    """Gathers the (B, Q) chosen rows from (B, ..., C) levels, without concatenating them.
 
     Args:
         then: For each level, what to apply to its rows.
@@ -62,9 +65,10 @@ def _take(levels: Sequence[Tensor], chosen: Tensor, then: Sequence[Callable] = (
 
 
 class _Scorer(nn.Module):
-    """The best logit (B, H * W, 1) of an affine map, a layer norm and a class layer.
+    """Computes each position's best class logit (B, H * W, 1) without its normalised features.
 
-    The norm centres, which is linear, and then divides by one number for each position.
+    It folds an affine map, a layer norm and a class layer together. That works because the norm
+    subtracts a mean, which is linear, and then divides by one number for each position.
     """
 
     precisions = declare("half", "features", "logits")
@@ -89,7 +93,7 @@ class QuerySelection(nn.Module):
     """RT-DETR's selection: scores every position, and gives the best `num_queries` a box.
 
     Args:
-        cells_per_query: Takes fewer queries from a small input: one for so many positions.
+        cells_per_query: Limits a small input to one query for this many positions.
     """
 
     def __init__(
@@ -111,12 +115,15 @@ class QuerySelection(nn.Module):
         self.predictor = Predictor(embed_dims, num_classes)
 
     def absorb(self, projections: Sequence[Affine]) -> None:
-        """From now on, takes each level as it is before its projection."""
+        """Folds the input projections in, so that the levels can be given unprojected."""
         for affine, norm in self._absorb_into_embeds(projections):
             self.scorers.append(_Scorer(affine, norm, self.predictor.class_head))
 
     def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:
-        """Each level is (B, H, W, C). After `absorb`, `maps` has the same as (B, C, H, W)."""
+        """Returns the proposals from levels of (B, H, W, C).
+
+        After `absorb`, `maps` must hold the same levels as (B, C, H, W).
+        """
         levels = self.geometry.proposing(levels)
         anchors, valid = self.geometry.anchors(levels, self.anchor_size)
         dense_logits, features = self._score(levels, maps, valid)
@@ -143,7 +150,7 @@ class QuerySelection(nn.Module):
     def _logits(
         self, levels: Sequence[Tensor], maps: Sequence[Tensor], valid: Tensor | None
     ) -> _Scored:
-        """(B, N, classes), or after `absorb` (B, N, 1) with each position's best."""
+        """Scores all positions, as (B, N, classes) or after `absorb` as the best (B, N, 1)."""
         if not self.scorers:
             features = self._features(levels)
             return self._class_logits(features, valid), features
@@ -165,12 +172,12 @@ class QuerySelection(nn.Module):
         return [*self.level_embeds] or [self.embed] * len(levels)
 
     def _features(self, levels: Sequence[Tensor]) -> list[Tensor]:
-        """Each level's embedded positions, as (B, H * W, C)."""
+        """Returns each level's embedded positions, as (B, H * W, C)."""
         pairs = zip(self._embeds(levels), levels, strict=False)
         return [embed(level.flatten(1, 2)) for embed, level in pairs]
 
     def _blank(self) -> Tensor:
-        """The features of a position that is not to be used, which counts as all zeros."""
+        """Returns the embedding of an all-zero input, which masked positions get."""
         return self.embed[1](self.embed.get_parameter("0.bias")[None])
 
     def _blanked(self, content: Tensor, chosen: Tensor, valid: Tensor | None) -> Tensor:
@@ -183,7 +190,7 @@ class QuerySelection(nn.Module):
         return logits.where(valid, self.predictor.logits(self._blank()))
 
     def _best(self, ranking: Tensor) -> Tensor:
-        """The (B, Q) indices of the highest among the (B, N) positions."""
+        """Returns the (B, Q) indices of the highest-ranked of the (B, N) positions."""
         # A trace, by which MMEngine counts operations, makes sizes into tensors.
         count = int(ranking.shape[1]) if torch.jit.is_tracing() else ranking.shape[1]
         most = torch.sym_max(1, count // self.cells_per_query)
@@ -225,7 +232,10 @@ class DistinctSelection(DenseBoxSelection):
     """A selection that passes over the positions that repeat a better neighbour's box."""
 
     def absorb(self, projections: Sequence[Affine]) -> None:
-        """Needs no scorers, since the boxes take every position's features."""
+        """Folds the projections into the embeddings.
+
+        It builds no `_Scorer`, since every position's features are needed for its box anyway.
+        """
         self._absorb_into_embeds(projections)
 
     def forward(self, levels: Sequence[Tensor], maps: Sequence[Tensor] = ()) -> Proposals:

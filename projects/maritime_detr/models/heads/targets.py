@@ -1,4 +1,4 @@
-"""A batch's objects as padded tensors, and the predictions that are held against them."""
+"""A batch's labelled objects as padded tensors, and the predictions that are compared with them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -46,7 +46,7 @@ class FocalerGIoULoss(nn.Module):
         avg_factor: float | Tensor | None = None,
         reduction_override: str | None = None,
     ) -> Tensor:
-        """`weight` is (N,), or (N, 4) as MMDetection's heads give it."""
+        """Returns the reduced loss of (N, 4) corners. `weight` is (N,) or (N, 4)."""
         loss = focaler_giou_loss(pred, target, self.d, self.u)
         if weight is not None and weight.dim() > 1:
             weight = weight.mean(-1)

@@ -15,7 +15,7 @@ def _area(sides: Tensor) -> Tensor:
 
 
 def overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """The IoU and GIoU of corner boxes (..., 4), whose leading axes broadcast."""
+    """Returns the IoU and GIoU of corner boxes (..., 4), whose leading axes broadcast."""
     (low1, high1), (low2, high2) = first.split(2, -1), second.split(2, -1)
     shared = _area(high1.minimum(high2) - low1.maximum(low2))
     hull = _area(high1.maximum(high2) - low1.minimum(low2)).clamp(min=_EPS)

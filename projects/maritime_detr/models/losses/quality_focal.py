@@ -10,7 +10,7 @@ from ...registry import MODELS
 class QualityFocalLoss(nn.Module):
     """Cross-entropy weighted by |target - p|^beta.
 
-    MMDetection's picks out the positives, which waits for the device; this gives the same values.
+    It gives the same values as MMDetection's, without synchronising with the device.
     """
 
     def __init__(self, beta: float = 2.0, loss_weight: float = 1.0) -> None:
@@ -19,7 +19,7 @@ class QualityFocalLoss(nn.Module):
         self.loss_weight = loss_weight
 
     def forward(self, pred: Tensor, target: Tensor, avg_factor: float | Tensor) -> Tensor:
-        """The sum over `pred`'s logits, divided by `avg_factor`."""
+        """Returns the loss summed over the logits in `pred`, divided by `avg_factor`."""
         entropy = F.binary_cross_entropy_with_logits(pred, target, reduction="none")
         focus = (target - pred.sigmoid()).abs() ** self.beta
         return self.loss_weight * (entropy * focus).sum() / avg_factor

@@ -40,7 +40,7 @@ class VarifocalLoss(nn.Module):
         reduction_override: str | None = None,
         positive: Tensor | None = None,
     ) -> Tensor:
-        """`pred` holds logits and `target` IoUs, both (..., classes)."""
+        """Returns the loss of logits `pred` against IoUs `target`, both (..., classes)."""
         background = self.alpha * pred.detach().sigmoid() ** self.gamma
         positive = target > 0 if positive is None else positive
         target, foreground = self._positives(target)
