@@ -13,7 +13,7 @@ _HIDDEN = "..."
 
 
 def without_secrets(address: str) -> str:
-    """Returns the scheme, host and port alone.
+    """Returns an address's scheme, host and port, without anything else.
 
     An @ after a /, ? or # may end a password, or belong to a secret in the path or the query.
     Either reading could show a piece of a secret, so the host is then left out too.

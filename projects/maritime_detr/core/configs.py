@@ -17,7 +17,7 @@ def _shipped_root() -> Path:
 
 
 def is_shipped(path: str | os.PathLike[str]) -> bool:
-    """Whether the file is one of our own configs."""
+    """Returns whether the file is one of our own configs."""
     return Path(path).resolve().is_relative_to(_shipped_root())
 
 
@@ -30,7 +30,7 @@ def mmdet_files() -> Path:
 
 
 def config_path(name: str | os.PathLike[str]) -> str:
-    """The path of a shipped config, such as `rtdetr_r18_seadronessee` or `_base_/runtime`."""
+    """Returns the path of a shipped config, such as `sr_detr_r18_visdrone` or `_base_/runtime`."""
     root = _shipped_root()
     shipped = {path.relative_to(root).as_posix()[:-3]: path for path in root.rglob("*.py")}
     shipped |= {path.stem: path for key, path in shipped.items() if not key.startswith("_base_")}
@@ -43,7 +43,7 @@ def config_path(name: str | os.PathLike[str]) -> str:
 
 
 def find_config(name: str | os.PathLike[str]) -> str:
-    """The file of that name, or else the shipped config, or after `mmdet::` MMDetection's."""
+    """Returns the path of a config: a file, a shipped name, or MMDetection's after `mmdet::`."""
     name = os.fspath(name)
     if not name.startswith(_STOCK):
         return name if os.path.isfile(name) else config_path(name)

@@ -4,10 +4,10 @@ SCORE_THR = 0.25
 """The threshold of a model that is not calibrated, and the lowest that calibration sets."""
 
 FALSE_ALARMS = 1.0
-"""Calibration sets a model's threshold to raise about so many false people a frame."""
+"""Calibration sets a model's threshold to give about this many false alarms a frame."""
 
 RECONNECT_S = 30.0
-"""A stream that has been gone for so long has ended."""
+"""A stream counts as ended after this many seconds without a picture."""
 
 LATENCY_S = 0.3
-"""How long a live picture is taken to need from the camera to us, unless the user says."""
+"""The delay of a live picture from the camera to this computer, unless the user gives one."""

@@ -8,7 +8,7 @@ import numpy as np
 from .boxes import iou
 from .defaults import SCORE_THR
 
-_SATURATED_SHARE = 0.8  # of its queries; a model never spends them all on separate objects
+_SATURATED_SHARE = 0.8  # of the queries; even in a crowd, some of them stay unused
 _CROWD = 100  # objects
 _FAINT = SCORE_THR / 2  # the least score that a search keeps at every threshold
 _SAME_IOU = 0.5
@@ -18,20 +18,20 @@ POSSIBLE_PERSON = "possible person"
 
 
 def is_saturated(scores: np.ndarray, capacity: int) -> bool:
-    """Whether a model that reports at most `capacity` objects came near that."""
+    """Returns whether a model that can report `capacity` objects came near that limit."""
     return bool((scores >= SCORE_THR).sum() >= _SATURATED_SHARE * capacity)
 
 
 def is_crowded(scores: np.ndarray) -> bool:
-    """Returns whether more queries might find more, from the best score of each of them.
+    """Returns whether a window may hold more objects than its queries can report.
 
-    Faint scores say nothing: on rough water every query has one.
+    It takes each query's best score. Low scores are ignored, since rough water gives them too.
     """
     return bool((scores >= SCORE_THR).mean() >= 0.5)
 
 
 def is_fading_crowd(scores: np.ndarray, score_thr: float) -> bool:
-    """Whether there is a dense crowd, whose scores have partly fallen under the threshold."""
+    """Returns whether a frame holds a dense crowd, part of which scores under the threshold."""
     shown, faint = (scores >= max(score_thr, SCORE_THR)).sum(), (scores >= _FAINT).sum()
     return bool(shown >= _CROWD and faint - shown >= shown / 4)
 
@@ -48,6 +48,7 @@ class Detections:
         saturated: Objects may be missing, as the model used nearly all its queries, or its scores
             fell in a crowd.
         class_scores: (N, classes) each object's score for every class, if the model gives them.
+        faint: The objects that fell short of the threshold but reached half of it, if known.
     """
 
     xyxy: np.ndarray
@@ -56,12 +57,13 @@ class Detections:
     class_names: tuple[str, ...]
     saturated: bool = False
     class_scores: np.ndarray | None = None
+    faint: "Detections | None" = None
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, index: int | slice | np.ndarray) -> "Detections":
-        """The detections that an index, slice or mask selects."""
+        """Returns the detections that an index, slice or mask selects."""
         rows = np.atleast_1d(np.arange(len(self))[index])
         return replace(
             self,
@@ -72,7 +74,7 @@ class Detections:
         )
 
     def above(self, score_thr: float) -> "Detections":
-        """Those with that score or more."""
+        """Returns the detections that score `score_thr` or more."""
         return self[self.scores >= score_thr]
 
     def best_score_among(self, labels: Sequence[int]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The exception for mistakes that a user can mend."""
+"""The exception for mistakes that a user can correct."""
 
 from collections.abc import Iterable
 
@@ -8,12 +8,12 @@ class InputError(ValueError):
 
 
 def some_of(items: Iterable[object], limit: int = 3) -> str:
-    """The first few items and a count of the rest, to keep a message on one line."""
+    """Returns the first few items and a count of the rest, to keep a message on one line."""
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's exception, shortened to fit into one of our messages."""
+    """Returns the first line of another library's exception, to quote in one of our messages."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,4 +1,4 @@
-"""What a run has to tell its user. These travel with the frames, to every sink."""
+"""Warnings, hints and losses for the user. They pass to every sink along with the frames."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ def minutes_and_seconds(time_s: float) -> str:
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning, in one line. A later one with the same `key` replaces it, untold."""
+    """A warning, in one line. A later one with the same `key` replaces it and is not printed."""
 
     text: str
     key: str = ""
@@ -21,7 +21,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Hint:
-    """Something for the user to do now. It is no warning, and no part of any record."""
+    """An instruction for the user. Unlike a warning, it is not kept in any record."""
 
     text: str
 

@@ -18,7 +18,7 @@ MOST_TEXT_BYTES = 2 * 10**9
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """A file in any of Unicode's encodings, as Windows' tools save them."""
+    """Reads a text file in UTF-8, UTF-16 or UTF-32, since Windows' tools save any of them."""
     try:
         if (size := path.stat().st_size) > MOST_TEXT_BYTES:
             raise InputError(
@@ -61,7 +61,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
-    """Makes the folder, and refuses if another run is writing to it. A killed run holds nothing."""
+    """Creates and locks an output folder, or refuses if another run is writing to it.
+
+    The lock is released when the process ends, even if it is killed.
+    """
     from filelock import FileLock, Timeout  # it is slow to import, and most commands do without
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -74,7 +77,7 @@ def sole_use(folder: Path) -> Iterator[None]:
 
 
 def fingerprint(path: str | os.PathLike[str]) -> str:
-    """Tells a file from another of its name, by its size and its start, without reading it all."""
+    """Returns a file's size and a hash of its start, which identify it without reading it all."""
     try:
         with open(path, "rb") as file:
             start = hashlib.sha256(file.read(_FINGERPRINT_BYTES)).hexdigest()[:16]
@@ -90,7 +93,7 @@ def write_json(path: str | os.PathLike[str], value: Any) -> None:
 
 
 class GrowingFile:
-    """A file that grows in whole pieces. Those that a full disk refuses wait for the next.
+    """Appends to a file in whole pieces. If the disk is full, they are kept for the next flush.
 
     Args:
         kept: How many bytes of an older file to keep.
@@ -105,7 +108,7 @@ class GrowingFile:
         self._waiting += piece
 
     def flush(self) -> None:
-        """Writes all that waits, or raises OSError and leaves the file as it was."""
+        """Writes the queued pieces, or raises OSError and leaves the file as it was."""
         if self._file is None:
             self._file = self.path.open("ab", buffering=0)
             self._file.truncate(self._size)
@@ -119,13 +122,13 @@ class GrowingFile:
         self._waiting.clear()
 
     def close(self) -> None:
-        """Lets go of the file."""
+        """Closes the file."""
         if self._file is not None:
             self._file.close()
 
 
 class GrowingJsonList:
-    """A JSON list on disk that is whole after each addition. The first replaces an older file."""
+    """Writes a JSON list that is valid after each addition. It replaces any older file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -149,6 +152,6 @@ class GrowingJsonList:
         self._end += len(text) - 1
 
     def close(self) -> None:
-        """Lets go of the file."""
+        """Closes the file."""
         if self._file is not None:
             self._file.close()

@@ -49,7 +49,7 @@ class UnreadableImage(InputError):
 
 
 class Photo(NamedTuple):
-    """An upright BGR picture. `fault` says why part of it is wrong or missing, if it is."""
+    """An upright BGR picture. If part of it is wrong or missing, `fault` says why."""
 
     image: np.ndarray
     fault: str = ""
@@ -124,7 +124,7 @@ def read_size(path: Path) -> tuple[int, int]:
 
 
 def is_stack(path: str | os.PathLike[str]) -> bool:
-    """Returns whether more pictures follow the first. A smaller preview or a mask is not one."""
+    """Returns whether a file holds several pictures, not counting previews and masks."""
     with suppress(Exception), open_header(path) as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
             first = image.size, image.mode
@@ -184,7 +184,7 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def write_drawing(path: Path, image: np.ndarray) -> None:
-    """Saves a BGR array as a JPEG that `is_drawing` will know."""
+    """Saves a BGR array as a JPEG, with a mark that `is_drawing` recognises."""
     image = rescale(image, min(1, _MOST_JPEG_SIDE / max(image.shape)))
     data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
     comment = b"\xff\xfe" + (2 + len(DRAWING_MARK)).to_bytes(2, "big") + DRAWING_MARK

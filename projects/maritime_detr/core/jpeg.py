@@ -44,7 +44,7 @@ def _decode(data: bytes, strict: bool) -> np.ndarray:
 
 
 def _is_padding(complaint: str, coded: bytes) -> bool:
-    """Returns whether libjpeg only complains of filling before the end marker."""
+    """Returns whether libjpeg only complains of padding before the end marker."""
     if not (found := _LEFT_OVER.search(complaint)):
         return False
     return not any(coded.partition(END)[0][-int(found[1]) :][:-_MOST_LEFT_OVER])

@@ -25,7 +25,7 @@ def reuse_freed_memory() -> None:
 
 
 class Gaps:
-    """Gives the heap's free gaps back to the system, whenever the process has grown much.
+    """Returns the heap's free gaps to the system each time the process has grown by 128 MB.
 
     Results that are kept can settle between torch's aligned blocks. glibc then finds each freed
     block a few bytes too short for the next, and the heap grows by up to 700 kB an image.
@@ -35,7 +35,7 @@ class Gaps:
         self._largest = 0
 
     def release(self) -> None:
-        """Takes microseconds unless it has grown."""
+        """Trims the heap if the process has grown. Otherwise it takes only microseconds."""
         if _GLIBC:
             with suppress(OSError):
                 size = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
@@ -46,7 +46,7 @@ class Gaps:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """While a million objects are made and kept, looking for cycles takes half of the time."""
+    """Pauses the garbage collector, which doubles the time to build a million lasting objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""Finds a model's file and tells its two kinds apart, before anything heavy is imported."""
+"""Finds a model's file and tells an export from a checkpoint, without any slow import."""
 
 import os
 from pathlib import Path
@@ -35,7 +35,7 @@ def names_model(name: str) -> bool:
 
 
 def is_export(path: str | os.PathLike[str]) -> bool:
-    """By its name, or else by ONNX's first byte, which no checkpoint starts with."""
+    """Returns whether a file is an ONNX export, by its suffix or else by its first byte."""
     named = os.fspath(path).lower().endswith(".onnx")
     if named or not os.path.isfile(path):
         return named
@@ -44,5 +44,5 @@ def is_export(path: str | os.PathLike[str]) -> bool:
 
 
 def fails_checksum(path: str | os.PathLike[str]) -> InputError:
-    """Returns the refusal of a model whose content is not what was written."""
+    """Returns the error for a model whose content does not match its checksum."""
     return InputError(f"{path} is damaged or was edited: it fails its checksum; copy it again")

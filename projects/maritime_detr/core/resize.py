@@ -10,7 +10,7 @@ def stretch(image: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
 
 
 def stretch_factor(frame_hw: tuple[int, int], size_hw: tuple[int, int]) -> tuple[float, float]:
-    """The (x, y) factors that take frame pixels to input pixels; divide by them to go back."""
+    """Returns the (x, y) factors from frame pixels to input pixels. Divide by them to go back."""
     return size_hw[1] / frame_hw[1], size_hw[0] / frame_hw[0]
 
 

@@ -15,7 +15,7 @@ COARSER = 4
 """Each coarse view of a frame is this many times smaller than the one before."""
 
 LEAST_COARSE_PX = 4
-"""A coarse view is not asked about anything thinner, in its own pixels."""
+"""A coarse view does not report objects that are thinner than this, in its own pixels."""
 
 LARGEST_SHARE = 0.75
 """An object longer than this share of a training crop is left to a coarser view."""
@@ -27,7 +27,7 @@ NEAR_ONE = 1.15
 """Resampling by a smaller factor costs more sharpness than it gains size."""
 
 _SMALL_QUANTILE = 0.02
-_LEAST_OBJECTS = 3  # for a class to have a say in frames of one size
+_LEAST_OBJECTS = 3  # a class with fewer in frames of one size does not affect the scale
 _MOST_EXPONENT = 0.5
 _MOST_FITTED = 2.0
 _EXAMPLES = ((640, 512), (1920, 1080), (3840, 2160))
@@ -40,7 +40,7 @@ def check_scale(scale: float | None) -> None:
 
 
 class ScaleRule(NamedTuple):
-    """A power law of the frame's side, which is the square root of its area.
+    """Gives a frame's working scale, as a power law of its side (the square root of its area).
 
     Outside the sides that training saw, it errs towards larger objects: a larger frame is not
     shrunk further, and a smaller one is shrunk less, as if it showed the same scene.
@@ -55,7 +55,7 @@ class ScaleRule(NamedTuple):
     most_side: float = 0.0
 
     def __call__(self, size_hw: tuple[int, ...]) -> float:
-        """The scale for a frame of this height and width."""
+        """Returns the scale for a frame of this height and width."""
         if not self.least_side:
             return self.scale
         ratio = self.least_side / min(math.sqrt(size_hw[0] * size_hw[1]), self.most_side)
@@ -73,7 +73,7 @@ class ScaleRule(NamedTuple):
     def fit(
         cls, frame_sides: np.ndarray, object_sides: np.ndarray, labels: np.ndarray, small_px: float
     ) -> "ScaleRule":
-        """The rule that leaves 98% of each class `small_px` or larger, in frames of each size.
+        """Fits the rule that keeps 98% of each class at `small_px` or more, in frames of any size.
 
         Args:
             frame_sides: (N,) for each labelled object, the side of its frame.
@@ -96,5 +96,5 @@ class ScaleRule(NamedTuple):
 
 
 def _small(sizes: np.ndarray) -> float:
-    """Never the very smallest, which may be a slip of the labeller's."""
+    """Returns the 2nd percentile of the sizes, but never the smallest, which may be mislabelled."""
     return np.sort(sizes)[max(1, int(_SMALL_QUANTILE * len(sizes)))]

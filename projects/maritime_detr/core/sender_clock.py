@@ -2,14 +2,14 @@
 
 import math
 
-# A sender's clock may run slow by the first share. A delay that came suddenly is no such drift, and
-# is forgotten only at the second.
+# The offset between the clocks may grow by _DRIFT seconds a second, as a sender's clock may run
+# slow. A sudden delay is not drift, so during one the offset grows only at the rate _FADING.
 _DRIFT, _FADING, _SUDDEN_S = 0.05, 0.002, 0.5
 _RESTART_S = 2.0  # a smaller step back is a message that was overtaken
 
 
 class SenderClock:
-    """Lays a sender's clock on ours by its quickest messages, which were not held up.
+    """Converts a sender's timestamps to our clock, taking its quickest messages as undelayed.
 
     Args:
         silence_s: After a longer silence, the sender may have restarted.

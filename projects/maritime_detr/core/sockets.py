@@ -48,7 +48,7 @@ def is_loopback(host: str) -> bool:
 def endpoint_of(
     address: str, schemes: Collection[str], what: str, default_port: int | None = None
 ) -> Endpoint:
-    """Reads SCHEME://HOST:PORT. Without a default port, nothing may follow it.
+    """Parses SCHEME://HOST:PORT. A path or a query is allowed only with a `default_port`.
 
     Args:
         what: Names the address in the error.
@@ -65,7 +65,7 @@ def endpoint_of(
 
 
 def bound_socket(endpoint: Endpoint, kind: socket.SocketKind) -> socket.socket:
-    """Returns a socket that is bound to the endpoint, or says why that cannot be."""
+    """Returns a socket that is bound to the endpoint, or raises InputError with the cause."""
     try:
         family, _, _, _, address = socket.getaddrinfo(*endpoint[1:], type=kind)[0]
         if kind == socket.SOCK_STREAM:

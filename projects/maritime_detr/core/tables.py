@@ -19,7 +19,10 @@ def _markdown_cell(value: object) -> str:
 
 
 def as_markdown(rows: Rows) -> str:
-    """The first row is the header. Floats get three decimals, and None a dash."""
+    """Returns a Markdown table whose header is the first row.
+
+    Floats get three decimals, and None becomes a dash.
+    """
     cells = [[_markdown_cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
@@ -28,7 +31,7 @@ def as_markdown(rows: Rows) -> str:
 
 
 def as_csv(rows: Rows) -> str:
-    """Text that a spreadsheet would take for a formula is marked as text."""
+    """Returns rows as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
     out = io.StringIO()
     csv.writer(out).writerows(
         [f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA) else v for v in row]

@@ -1,4 +1,4 @@
-"""The page's addresses. None of them names a file, so nothing but the survey can be asked for."""
+"""Defines the page's routes. None takes a path, so only the survey's own data can be fetched."""
 
 from functools import lru_cache
 from typing import Any
@@ -24,7 +24,7 @@ _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 92]
 
 
 def tile_origin(tiles: str | None) -> str:
-    """Returns the site of a tile source, or raises InputError if it is none."""
+    """Returns the origin of a map tile address, or raises InputError if it is malformed."""
     if tiles is None:
         return ""
     parts = urlsplit(tiles)
@@ -118,7 +118,7 @@ def make_app(desk: Desk, watch: Watch | None, token: str | None, tiles: str | No
 
     @app.post("/files/<name>")
     def file(name: str) -> Response:
-        """Takes the ids of the chosen contacts, or null for all."""
+        """Returns a hand-over file. The request lists the contacts' ids, or is null for all."""
         chosen = request.get_json()
         if name not in VIEWS:
             abort(404)

@@ -1,4 +1,4 @@
-"""A survey's folder as it is reviewed: its contacts, verdicts, pictures and frames."""
+"""Reads a survey's folder for review: its contacts, verdicts, pictures and frames."""
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -25,15 +25,15 @@ _KEPT_PICTURES = 10_000
 
 
 class Archive:
-    """Reads the folder again whenever a running survey or another program has changed it.
+    """Gives access to a survey's folder, and reads it again whenever it has changed.
 
     Args:
         footage: Folders to look in, for photos and videos that have moved.
-        newest: For a survey that this program runs, gives the contacts that it has found, as they
-            were found. The folder may then still be empty.
+        newest: Returns the contacts of a survey that is running in this process, each as it was
+            first seen. With it, the folder may still be empty.
 
     Attributes:
-        is_old: It has format 1, whose files are never written to.
+        is_old: The survey is in format 1, whose files are never written to.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Archive:
         self.findings()
 
     def findings(self) -> Findings:
-        """Returns what the survey has written: the same object, until it writes again."""
+        """Returns the contacts and coverage before any verdict. It is cached until they change."""
         with self._lock:
             if not self.is_old and (self.folder / FINDINGS).exists():
                 first, second = ((self.folder / n).stat().st_mtime_ns for n in (FINDINGS, ABOUT))
@@ -72,7 +72,7 @@ class Archive:
             return self._findings
 
     def board(self) -> Board:
-        """Returns the contacts as they stand: the same object, until anything changes."""
+        """Returns the contacts with the verdicts applied. It is cached until either changes."""
         with self._lock:
             findings, decisions = self.findings(), self.journal.read()
             newest = self._newest() if self._newest else {}
@@ -89,7 +89,7 @@ class Archive:
             return board
 
     def picture(self, row: Row) -> bytes:
-        """Returns a contact's picture as a JPEG, or nothing."""
+        """Returns a contact's picture as a JPEG, or empty bytes if it has none."""
         if row["look"] is None:
             return self._old_pictures.get(row["id"], b"")
         if added := self.board().added_picture(row["id"]):
@@ -104,12 +104,12 @@ class Archive:
         return self.index.line(look)
 
     def image(self, look: int) -> np.ndarray:
-        """Returns a frame's picture, or raises InputError with why there is none."""
+        """Returns a frame's picture, or raises InputError with the cause."""
         seen = frame_of(self.line(look)).look
         stamped = seen.moment.source not in self.index.unstamped
         return self.footage.image(seen, self.findings().about, stamped)
 
     def renderer(self, chosen: Collection[int] | None = None) -> Renderer:
-        """Returns what makes the survey's files as they stand, of all contacts or of some."""
+        """Returns a renderer of the survey's current files, for all contacts or those chosen."""
         findings, board = self.findings(), self.board()
         return Renderer(findings, board.groups(chosen), self.picture, chosen is not None)

@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
 
 
 def outside(boxes: np.ndarray, size_hw: tuple[int, int]) -> list[np.ndarray]:
-    """Returns rectangles that cover all of a frame but these boxes, which lie in it."""
+    """Returns rectangles that cover the part of a frame that is outside these boxes."""
     xs, ys = (
         np.unique([0, end, *boxes[:, axis::2].flat]) for axis, end in enumerate(size_hw[::-1])
     )
@@ -54,9 +54,10 @@ def outside(boxes: np.ndarray, size_hw: tuple[int, int]) -> list[np.ndarray]:
 
 
 def _choose(archive: Archive, board: Board) -> dict[int, str]:
-    """Returns the frames to write, each with its split. Every fourth stretch is for val.
+    """Returns the frames to write, each with its split.
 
-    Each judged contact gives the frame that was shown for it, and a few more of its sightings.
+    Each judged contact gives the frame that was shown for it, and a few more of its sightings. The
+    flight is cut into stretches with equally many contacts, and every fourth is held out as val.
     """
     taught = PERSON, OTHER, FALSE_ALARM
     judged = {n: e for n, e in board.entries.items() if board.decisions.verdict(n) in taught}
@@ -91,7 +92,7 @@ def _label(line: dict[str, Any], look: int, board: Board, unseen: set[int] | Non
     """Sorts a frame's boxes by their verdicts.
 
     Args:
-        unseen: For val, the only contacts that may count.
+        unseen: For a val frame, the contacts that are not trained on. Others count as unjudged.
     """
     frame = frame_of(line)
     found, people = frame.look.found, _people(line)
@@ -172,7 +173,7 @@ class _Split:
 
 
 def _frames(archive: Archive, board: Board) -> Iterator[tuple[str, int, dict[str, Any], Labelled]]:
-    """Yields the split, number, line and labels of each frame that teaches something."""
+    """Yields the split, number, line and labels of each frame that has a judged box."""
     sightings = archive.index.update().sightings
     chosen = _choose(archive, board)
     trained = {n for n, looks in sightings.items() if any(chosen.get(k) == "train" for k in looks)}

@@ -1,4 +1,4 @@
-"""What the page asks of a survey: the changes since it last asked, and the operator's steps."""
+"""Answers the page's requests: it reports a survey's changes, and saves the operator's steps."""
 
 import base64
 import threading
@@ -18,7 +18,7 @@ from ..survey.verdicts import VERDICTS, Decisions, Step
 from .archive import Archive
 
 MOST_NOTE = 2000
-"""Characters."""
+"""The most characters in a note."""
 
 _LISTED = (
     *("id", "label", "person", "kind", "verdict", "confidence", "group", "same_as"),
@@ -40,11 +40,11 @@ _OF_A_FRAME = (
 
 
 class Overtaken(InputError):
-    """Someone else judged the contact after this page last heard of it."""
+    """Someone else judged the contact after this page last loaded it."""
 
 
 class Desk:
-    """Serves any number of pages at once."""
+    """Keeps any number of open pages up to date with one survey, and saves their steps."""
 
     def __init__(self, archive: Archive) -> None:
         self.archive, self._lock = archive, threading.Lock()
@@ -65,7 +65,7 @@ class Desk:
             return board
 
     def changes(self, since: str) -> dict[str, Any]:
-        """Returns what a page must know, given the `since` of its last answer."""
+        """Returns what has changed for a page, given the `since` in the last answer that it got."""
         board, (run, _, turn) = self._update(), since.partition(".")
         seen = int(turn) if run == self._run and turn.isdecimal() else 0
         with self._lock:
@@ -93,7 +93,7 @@ class Desk:
         }
 
     def row(self, number: int) -> Row:
-        """Returns a contact's row as the pages last heard of it."""
+        """Returns a contact's row as it was last sent to the pages."""
         if not (row := self._rows.get(number, (0, None))[1]):
             self._update()
         if not (row := row or self._rows.get(number, (0, None))[1]):
@@ -159,7 +159,7 @@ class Desk:
 
 
 def _listed(board: Board, turn: int, row: Row) -> dict[str, Any]:
-    """Returns what the queue and the map need. No verdict changes its `order`."""
+    """Returns a contact's fields for the queue and the map. Verdicts do not affect its `order`."""
     entry = board.entries[row["id"]] if row["id"] in board.entries else row
     order = [bool(entry["set_apart"]), not entry["person"], entry["against"]]
     time = row["position_time"] and readable_time(row["position_time"])

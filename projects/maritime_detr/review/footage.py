@@ -25,7 +25,7 @@ def _name(path: str) -> str:
 
 
 class Footage:
-    """Reads only files that the survey searched, as their sizes and first bytes show.
+    """Reads a survey's full frames. It opens a file only if its fingerprint is the recorded one.
 
     Args:
         elsewhere: Folders to look in, for files that are no longer where they were.
@@ -41,7 +41,7 @@ class Footage:
         self._cursor: VideoCursor | None = None
 
     def find(self, look: Look, about: dict[str, Any]) -> Path:
-        """Returns the file that has a frame, or raises InputError with why there is none."""
+        """Returns the file that has a frame, or raises InputError with the cause."""
         source, recording = look.moment.source, look.stamp and look.stamp.recording
         if recording:
             if recorded_at(recording) and (path := self._folder / _name(recording)).is_file():
@@ -60,10 +60,10 @@ class Footage:
         raise InputError(f"{name} has moved or changed; give the folder that has it as --footage")
 
     def image(self, look: Look, about: dict[str, Any], stamped: bool) -> np.ndarray:
-        """Returns a frame's upright BGR picture, or raises InputError with why there is none.
+        """Returns a frame's upright BGR picture, or raises InputError with the cause.
 
         Args:
-            stamped: All of its video's frames have timestamps that can be searched for.
+            stamped: Every frame of its video has a timestamp, so the video can be read by seeking.
         """
         path = self.find(look, about)
         if path.suffix.lower() not in VIDEO_SUFFIXES:
@@ -87,7 +87,7 @@ class Footage:
         return self._cursor.at(stamp.seconds)
 
     def close(self) -> None:
-        """Lets go of the video that is open."""
+        """Closes the video that is open."""
         cursor, self._cursor = self._cursor, None
         if cursor:
             cursor.close()

@@ -16,7 +16,7 @@ _CORNERS = "x1", "y1", "x2", "y2"
 
 
 def findings_of(stored: StoredSurvey) -> Findings:
-    """Returns its contacts in their stored order, with the boxes that its sightings give."""
+    """Returns a survey's contacts in their stored order, with the boxes from its sightings."""
     boxes = {
         (int(each["contact"]), each["source"], int(each["frame"])): [
             float(each[n]) for n in _CORNERS

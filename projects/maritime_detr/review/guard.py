@@ -11,8 +11,8 @@ from ..core.sockets import is_loopback
 def guard(app: Flask, token: str | None, tile_origin: str = "") -> None:
     """Refuses other sites' requests and, if there is a token, any request without it.
 
-    Without a token the server is on loopback, and answers only under such a name. Otherwise a site
-    could point its own name at this computer.
+    Without a token the server is on loopback, and refuses any other host name. That prevents DNS
+    rebinding, in which a site points its own name at this computer.
     """
     policy = (
         f"default-src 'self'; img-src 'self' data: blob: {tile_origin}; object-src 'none'; "

@@ -16,11 +16,11 @@ _PAUSE_S, _MOST_WAIT_S = 1.5, 30.0
 
 
 class Scribe:
-    """Works in the background until it is closed.
+    """Rewrites a survey's reports in the background after each verdict, until it is closed.
 
     Args:
-        warn: Is told of a file that cannot be written.
-        surveying: Says whether this program's own survey needs the folder.
+        warn: Is called with a warning if a file cannot be written.
+        surveying: Returns whether a survey in this process is still writing to the folder.
     """
 
     def __init__(
@@ -28,13 +28,13 @@ class Scribe:
     ) -> None:
         self._surveying = surveying
         self._archive, self._warn, self._told = archive, warn, ""
-        self._written = 0  # steps. A kill may have kept any from the files, so none count at first.
+        self._written = 0  # steps in the files; after a kill, any of them may be missing
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="survey files", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
-        """Writes what is left to write."""
+        """Stops the thread, and writes any verdicts that the files still lack."""
         self._closing.set()
         self._thread.join()
         self._write()

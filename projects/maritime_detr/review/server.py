@@ -1,4 +1,4 @@
-"""Runs the page's server beside whatever else the program does."""
+"""Runs the page's server in a background thread."""
 
 import logging
 import secrets
@@ -24,7 +24,7 @@ _THREADS = 8
 def serving(
     archive: Archive, host: str, port: int, tiles: str | None = None, watch: Watch | None = None
 ) -> Iterator[list[str]]:
-    """Serves a survey meanwhile, and gives the addresses to open. Port 0 is any free one."""
+    """Serves a survey within the context, and yields its addresses. Port 0 picks a free port."""
     where = Endpoint("http", host, port)
     token = None if where.is_loopback else secrets.token_hex(8)
     app = make_app(Desk(archive), watch, token, tiles)

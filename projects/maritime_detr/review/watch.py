@@ -18,7 +18,7 @@ _LOST_S = 2.0
 
 
 class Watch(Sink):
-    """Keeps only what it is handed, so it costs the survey nothing until a page asks.
+    """Keeps a running survey's newest events. It draws a picture only when a page asks for one.
 
     Args:
         live: The survey is of a stream.
@@ -53,7 +53,7 @@ class Watch(Sink):
         return self._found.copy()
 
     def state(self) -> dict[str, Any]:
-        """Returns the state of the video and of the telemetry, each as (is it well, words)."""
+        """Returns the state of the video and of the telemetry, each as (is it good, a message)."""
         look, silent_s = self._look, time.monotonic() - self._last_s
         if self.ended:
             return {"frame": self._frames, "video": (False, "The survey has ended"), "ended": True}
@@ -76,7 +76,7 @@ class Watch(Sink):
         return {"frame": self._frames, "video": video, "telemetry": telemetry, "reason": reason}
 
     def picture(self) -> bytes:
-        """Returns the newest frame with its boxes, as a small JPEG; or nothing."""
+        """Returns the newest frame with its boxes, as a small JPEG; or empty bytes before one."""
         searched, drawn = self._searched, self._drawn
         if not searched:
             return b""

@@ -15,11 +15,11 @@ from .conventions import ZONE_STEP_S
 from .timeline import Timeline
 
 MOST_SLACK_S = 60.0
-"""Telemetry that is longer than its video by more gives no positions, unless it shows the start."""
+"""Telemetry that outlasts its video by more than this is used only if the start is known."""
 
 _APART_M = 12.0  # two records of one receiver and moment agree more closely
-_FITS_S = 3.0  # a recording's flag and its video differ in length by less
-_BETTER_S = 1.0  # by which another recording's length must fit better, to cast doubt
+_FITS_S = 3.0  # the most by which a flagged recording and its video differ in length
+_BETTER_S = 1.0  # a length that fits better by less than this does not settle the choice
 _TURNED_DEG = 25.0  # two records of one airframe's heading agree more closely
 _CLOCKS_DIFFER_S = 90.0  # a camera's clock is looked for within this of the log's
 _SAME_CLOCK_S, _OTHER_CLOCK_S = 0.3, 1.0  # errors of a recording's start, against a log's clock
@@ -39,7 +39,7 @@ class Start(NamedTuple):
 
 
 def seconds_between(first: datetime, last: datetime) -> float:
-    """Subtracts two clocks; as they read, unless both have a zone."""
+    """Returns the seconds between two clock readings. Zones count only if both have one."""
     if not (first.tzinfo and last.tzinfo):
         first, last = first.replace(tzinfo=None), last.replace(tzinfo=None)
     return (last - first).total_seconds()
@@ -55,7 +55,7 @@ def apart_m(own: Fix, logged: Fix | None) -> float:
 
 
 def disagree(own: Fix, logged: Fix) -> bool:
-    """Whether their positions, or the airframe's headings, show that they are not of one moment."""
+    """Returns whether two fixes differ too much in position or heading to be of one moment."""
     headings = [each.airframe[0] for each in (logged, *logged.around) if each.airframe]
     turns = [math.remainder(each - own.airframe[0], 360) for each in headings if own.airframe]
     turned = bool(turns) and (min(turns) > _TURNED_DEG or max(turns) < -_TURNED_DEG)
@@ -63,7 +63,7 @@ def disagree(own: Fix, logged: Fix) -> bool:
 
 
 class Log:
-    """A flight log, which the footage has to be found in."""
+    """Finds where videos and photos belong in a flight log."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording, self.timeline = recording, Timeline(recording.fixes)
@@ -78,7 +78,7 @@ class Log:
         return self._dated is not None
 
     def time_of(self, clock: datetime) -> float:
-        """Returns the log's time when its clock read so."""
+        """Converts a reading of the log's clock to the log's time in seconds."""
         assert self._dated and self._dated.clock
         return time_of(self._dated) + seconds_between(self._dated.clock, clock)
 
@@ -97,7 +97,7 @@ class Log:
         return median(misses) if misses else math.inf
 
     def _zone_shifts(self, fixes: Sequence[Fix], times: Sequence[float]) -> list[float]:
-        """Returns the differences of zone that would put some of these clocks inside the log."""
+        """Returns the time zone offsets that would put some of these clocks inside the log."""
         if fixes[0].clock and fixes[0].clock.tzinfo and self._dated.clock.tzinfo:  # type: ignore[union-attr]
             return [0.0]
         low = self.timeline.start_s - max(times) - _CLOCKS_DIFFER_S
@@ -111,13 +111,13 @@ class Log:
         return usable, [self.time_of(fix.clock) for fix in usable if fix.clock]
 
     def zone_shift_s(self, photos: Sequence[Fix]) -> float:
-        """Returns the difference of zone at which the photos' positions are the log's, or 0."""
+        """Returns the time zone offset at which the photos' positions match the log's, or 0."""
         fixes, times = self._sample(photos)
         shifts = self._zone_shifts(fixes, times) if fixes else []
         return next((s for s in shifts if self._miss_m(fixes, times, s) <= _APART_M), 0.0)
 
     def clock_shift_s(self, own: Sequence[Fix]) -> float | None:
-        """Returns the log's clock less the footage's, as their positions show it, if they do."""
+        """Returns the log's clock minus the footage's, by matching their positions; or None."""
         fixes, times = self._sample(own)
         seconds = sorted(np.arange(-_CLOCKS_DIFFER_S, _CLOCKS_DIFFER_S, 0.5).tolist(), key=abs)
         zones = self._zone_shifts(fixes, times) if fixes else []
@@ -128,7 +128,7 @@ class Log:
         return next(shift for shift, miss_m in misses.items() if miss_m <= least_m + 1)
 
     def starts(self, videos: Sequence[tuple[float, Sequence[Fix]]]) -> list[Start | None]:
-        """Finds each video in the log, by its length and subtitles. They are in name order."""
+        """Finds each video's start in the log, given their lengths and subtitles in name order."""
         lengths = [length_s for length_s, _ in videos]
         shown = [self._by_subtitles(subtitles) for _, subtitles in videos]
         by_length = [self._by_length(length_s, len(videos) > 1) for length_s in lengths]
@@ -174,7 +174,7 @@ class Log:
         return None if shift_s is None else Start(read_s + shift_s)
 
     def _in_order(self, lengths: Sequence[float]) -> list[Start | None]:
-        """Lays the videos end to end over the recordings, as a camera splits one into files."""
+        """Fits the videos end to end into the flagged recordings, since a camera splits them."""
         starts: list[Start | None] = []
         unknown: list[Start | None] = [None] * len(lengths)
         for start_s, end_s in self._spans:

@@ -12,7 +12,7 @@ from ..fix import STALE_S, Angles, Fix
 MOUNTS = ("gimbal", "airframe")
 
 ZONE_STEP_S = 900
-"""Every zone is a whole number of these from UTC."""
+"""Every time zone differs from UTC by a multiple of this many seconds."""
 
 _WIDEST_MM = 19  # no drone camera that zooms has a shorter 35 mm-equivalent focal length
 _LEAST_RUN = 5  # fewer records that are out of order are a glitch, not another flight
@@ -63,20 +63,20 @@ def zoom_of(focal_mm: float | None, ratio: float | None, lenses_mm: Collection[f
 def airframe_of(
     yaw: float | None, pitch: float | None, roll: float | None, mount: str = "gimbal"
 ) -> Angles | None:
-    """Returns the airframe's attitude. Under a gimbal only its yaw matters, and that suffices."""
+    """Returns the airframe's attitude. With a gimbal, its yaw alone is enough."""
     if yaw is None or (mount == "airframe" and None in (pitch, roll)):
         return None
     return yaw, pitch or 0.0, roll or 0.0
 
 
 def gimbal_is_unknown(fixes: Sequence[Fix]) -> bool:
-    """Whether yaw, pitch and any roll are exactly 0 throughout, which is a placeholder."""
+    """Returns whether yaw, pitch and any roll are exactly 0 throughout, which means unknown."""
     yaws, pitches = {fix.yaw_deg for fix in fixes}, {fix.pitch_deg for fix in fixes}
     return yaws - {None} == pitches - {None} == {0} and not any(fix.roll_deg for fix in fixes)
 
 
 def without_gimbal(fix: Fix) -> Fix:
-    """Removes a placeholder's angles. The aircraft that write them cannot pan their camera."""
+    """Removes placeholder angles. Aircraft that write them cannot pan, so it looks ahead."""
     return fix._replace(yaw_deg=None, pitch_deg=None, roll_deg=None, looks_ahead=True)
 
 

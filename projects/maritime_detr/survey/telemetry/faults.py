@@ -22,7 +22,7 @@ _ON_THE_GROUND_M = 2.0  # there, a receiver that is still finding satellites jum
 
 
 class _Faults(NamedTuple):
-    """Each record's doubt in metres, and the times at which the track freezes and jumps."""
+    """Each record's possible error in metres, and the times of the track's freezes and jumps."""
 
     doubts: np.ndarray
     freezes: np.ndarray
@@ -32,10 +32,12 @@ class _Faults(NamedTuple):
 def doubt_track(
     fixes: Sequence[Fix], name: str, tick_s: float = 0.02
 ) -> tuple[list[Fix], list[str]]:
-    """Returns the fixes with their `doubt`, and a notice for each kind of fault.
+    """Finds jumps and freezes in a track's positions and heights.
+
+    It returns the fixes with their possible error in `doubt`, and a notice for each kind of fault.
 
     Args:
-        tick_s: How exact their times are.
+        tick_s: The resolution of their times.
     """
     fixes, notices = list(fixes), []
     if fixes[2:] and {fix.height_m for fix in fixes} - {None} == {0}:
@@ -65,7 +67,7 @@ def doubt_track(
 
 
 def _at_two_scales(track: Sequence[Fix], points: np.ndarray, tick_s: float) -> _Faults:
-    """Looks from record to record, and then from second to second, where a slide is a jump too."""
+    """Finds faults between records, or else between seconds, where a fast slide shows as a jump."""
     faults, times = _find(track, points, tick_s), np.array([*map(time_of, track)])
     rows = np.unique(np.floor(times), return_index=True)[1]
     if faults.doubts.any() or not 3 <= len(rows) < len(track) / 1.5:
@@ -77,7 +79,7 @@ def _at_two_scales(track: Sequence[Fix], points: np.ndarray, tick_s: float) -> _
 
 
 def _find(track: Sequence[Fix], points: np.ndarray, tick_s: float) -> _Faults:
-    """Takes heights, or offsets on the water."""
+    """Finds the jumps and freezes in `points`, which are heights or complex horizontal offsets."""
     times, on_water = np.array([*map(time_of, track)]), np.iscomplexobj(points)
     starts = np.flatnonzero(np.diff(points, prepend=np.inf))  # of each run of one value
     ends = np.append(starts[1:], len(track))
@@ -123,9 +125,9 @@ def _find(track: Sequence[Fix], points: np.ndarray, tick_s: float) -> _Faults:
 
 
 def _after_jumps(jumps: np.ndarray, firsts: np.ndarray, count: int) -> np.ndarray:
-    """Returns each record's doubt in metres, given each jump and the first record after it.
+    """Returns each record's possible error in metres, from each jump and the record after it.
 
-    If the track ends where it began, only the excursions are in doubt. Otherwise nothing says
+    If the jumps cancel out, only the records between them are in doubt. Otherwise nothing says
     which side of a jump is right.
     """
     doubts, offsets = np.zeros(count), np.cumsum([0, *jumps])

@@ -45,7 +45,7 @@ def _positions(table: Table) -> list[dict[str, Any]]:
 
 
 def _heights(table: Table) -> list[float | None]:
-    """Returns each row's height from take-off. An altitude, which may not be, is only named."""
+    """Returns each row's height from take-off. A mere `altitude` gets a warning instead."""
     if "height" not in table.columns and (vague := places_of(("altitude", "alt"), table.headers)):
         header = table.headers[vague[0]].strip()
         table.notices.append(

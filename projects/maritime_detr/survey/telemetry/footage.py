@@ -1,4 +1,4 @@
-"""The telemetry of one video or one photo: its own, with a log's where that has more."""
+"""Combines the telemetry of one video or photo with that of a log."""
 
 import math
 from dataclasses import dataclass

@@ -37,7 +37,7 @@ _STALE = "the telemetry is stale; check its link"
 
 
 class LiveTelemetry:
-    """Receives from the moment that it is made, until it is closed.
+    """Receives MAVLink in the background until it is closed, and gives live frames their fixes.
 
     Args:
         latency_s: How long a picture takes from the camera to us.
@@ -66,7 +66,7 @@ class LiveTelemetry:
         self._log.close()
 
     def news(self) -> Iterator[Notice | Hint]:
-        """Yields what there is to tell since the last call."""
+        """Yields the warnings and hints that have arisen since the last call."""
         while self._news:
             yield self._news.pop(0)
 
@@ -78,7 +78,7 @@ class LiveTelemetry:
     def _receive(self) -> None:
         @lru_cache(_MOST_SENDERS)
         def parser(_: object) -> dialect.MAVLink:
-            """Returns a sender's own, since a message may span its datagrams."""
+            """Returns one sender's parser, since a message may span several datagrams."""
             (made := dialect.MAVLink(None)).robust_parsing = True
             return made
 
@@ -103,7 +103,7 @@ class LiveTelemetry:
                 self._tell_once(f"{cause}; the search goes on", "tlog")
 
     def at(self, frame: Frame) -> Fix:
-        """Returns a frame's fix, whose `problem` says if there is none to be had."""
+        """Returns a frame's fix. If the frame cannot be placed, its `problem` says why."""
         time_s = frame.arrival_s - self._latency_s
         try:
             with self._lock:

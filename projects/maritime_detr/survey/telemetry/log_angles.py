@@ -40,7 +40,7 @@ def _off_deg(angle: float) -> float:
 
 
 def _follows_the_nose(gimbal: Degrees, airframe: Degrees) -> bool:
-    """Whether the gimbal's yaw stays at 0 while the aircraft turns, so is not from north."""
+    """Returns whether the gimbal's yaw stays at 0 as the aircraft turns, so is not from north."""
     yaws, headings = _stated(gimbal), _stated(airframe)
     still = sum(_off_deg(yaw) < _STILL_DEG for yaw in yaws) > 0.9 * len(yaws)
     away = sum(_off_deg(heading) > _TURN_DEG for heading in headings) > 0.2 * len(headings)

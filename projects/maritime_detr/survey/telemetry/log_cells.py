@@ -125,7 +125,10 @@ def refuse_row_of_units(table: Table) -> None:
 
 
 def refuse_doubtful_marks(table: Table) -> None:
-    """Raises InputError for a cell such as 1,500 whose mark is not the latitudes' decimal one."""
+    """Raises InputError for a cell such as 1,500, whose separator may mark decimals or thousands.
+
+    A separator that the latitudes use is known to be the decimal one.
+    """
     marks = set(",.") - set("".join(table.cells["latitude"]))
     if len(marks) != 1:
         return

@@ -103,7 +103,7 @@ def find_mapped(choice: str, headers: Sequence[str]) -> tuple[int, str] | None:
 
 
 def is_header(cells: Sequence[str], mapping: Mapping[str, str]) -> bool:
-    """Whether a row names a time, a position and every column of the mapping."""
+    """Returns whether a row names a time, a position and every column of the mapping."""
     if not all(find_mapped(choice, cells) for choice in mapping.values()):
         return False
     spellings = profile_of(cells).headers

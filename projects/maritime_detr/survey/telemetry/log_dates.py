@@ -25,7 +25,7 @@ _NO_DATE = "is neither seconds nor a date such as YYYY-MM-DD hh:mm:ss"
 
 
 def _day_comes_first(cells: Iterable[str], month_first: bool) -> bool | None:
-    """Settles the order in dates such as 2/1/2027, from any that shows it or else by convention."""
+    """Returns whether dates such as 2/1/2027 have the day first, or None if nothing shows it."""
     dates = {match.groups() for cell in cells if (match := _YEAR_LAST.match(cell.strip()))}
     if any(int(first) > 12 or mark == "." for first, mark, _, _ in dates):
         return True

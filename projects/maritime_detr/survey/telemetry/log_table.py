@@ -15,7 +15,7 @@ from .log_profiles import PLAIN, Profile
 
 _MOST_TITLE_LINES = 50
 _MOST_LINES_IN_A_CELL = 10
-_LIKE_ROWS = 10  # so many show how long a column's cells are
+_LIKE_ROWS = 10  # this many rows above show how long a column's cells should be
 _FREE_TEXT = re.compile(r"message|\b(app)?(tip|warn)|\bnote|comment|remark|name$", re.IGNORECASE)
 
 
@@ -91,7 +91,7 @@ def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, l
 
 
 def _is_cut(row: list[str], above: deque[list[str]], last: int, ended: bool) -> bool:
-    """Tells a row that stops in the middle from one whose empty cells were left off.
+    """Returns whether a row was cut short, and did not merely leave out its empty cells.
 
     Args:
         last: The place of the last column that is used.

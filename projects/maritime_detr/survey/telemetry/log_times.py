@@ -41,13 +41,13 @@ def _stamp(clock: datetime) -> float:
 
 
 def _is_fly_time(table: Table) -> bool:
-    """Whether the seconds are an exporter's count, whose zero means nothing."""
+    """Returns whether the seconds are an exporter's flight time, whose zero is arbitrary."""
     mapped = "time" in table.columns and table.columns["time"].mapped
     return table.profile is not PLAIN and not mapped
 
 
 def _read(table: Table) -> tuple[Seconds, Clocks]:
-    """Reads the seconds and the dates. Either may be under either name, and one may be lost."""
+    """Reads the seconds and the dates. Either column may hold either, and one may be unreadable."""
     seconds: Seconds = [None] * len(table.lines)
     clocks: Clocks = [None] * len(table.lines)
     failures = []
@@ -81,7 +81,7 @@ def _in_local_zone(clocks: Clocks, table: Table) -> Clocks:
 
 
 def _step_s(pairs: list[tuple[float, float]]) -> float:
-    """Returns what the clock was cut to: 60, 1 or 0. Each pair is a time and a clock's reading."""
+    """Returns a clock's resolution in seconds (60, 1, or 0 if finer), from (time, clock) pairs."""
     if any(stamp % 1 for _, stamp in pairs):
         return 0
     if any(stamp % 60 for _, stamp in pairs):
@@ -91,7 +91,7 @@ def _step_s(pairs: list[tuple[float, float]]) -> float:
 
 
 def _rebuilt(seconds: Seconds, clocks: Clocks, step_s: float, table: Table) -> Clocks:
-    """Rebuilds a coarse clock from the times at which it ticks over."""
+    """Returns exact readings for a coarse clock, from the times at which it changes."""
     rows = sorted(
         ((t, clock) for t, clock in zip(seconds, clocks, strict=True) if t is not None and clock),
         key=lambda row: row[0],
@@ -116,7 +116,7 @@ def _rebuilt(seconds: Seconds, clocks: Clocks, step_s: float, table: Table) -> C
 
 
 def _reconciled(seconds: Seconds, clocks: Clocks, table: Table) -> tuple[Seconds, Clocks]:
-    """Refines the clock by the seconds, or drops a fly time that stalls or starts again."""
+    """Makes the clock and the seconds agree, dropping a flight time that stalls or restarts."""
     pairs = [(t, _stamp(c)) for t, c in zip(seconds, clocks, strict=True) if t is not None and c]
     if not pairs:
         return seconds, clocks

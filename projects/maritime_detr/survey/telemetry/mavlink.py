@@ -23,7 +23,7 @@ READ = {
 """The messages that are read, by their ids."""
 
 OLDEST_GIMBAL = 2
-"""The kind of `System.gimbals` that come from MOUNT_STATUS."""
+"""The kind, in the keys of `System.gimbals`, of the records that come from MOUNT_STATUS."""
 
 _ON_THE_GROUND = {
     *(dialect.MAV_TYPE_GCS, dialect.MAV_TYPE_ANTENNA_TRACKER),
@@ -48,12 +48,12 @@ def _number(message: Any, field: str, by_component: dict[int, int]) -> int:
 
 
 class System:
-    """What one MAVLink system has said. A record's `time_s` is when it was sent, on our clock.
+    """Collects one MAVLink system's records. Their `time_s` is the time of sending, on our clock.
 
     Attributes:
-        places: By component, as are the `attitudes` of the airframe.
-        gimbals: By the kind of message, of which a lower is surer, and the gimbal's number. A
-            record that `looks_ahead` has its yaw from the aircraft's heading.
+        places: The positions, by the component that sent them; likewise the airframe's `attitudes`.
+        gimbals: The gimbals' angles, by (kind of message, gimbal's number). A lower kind is more
+            reliable. In a record that `looks_ahead`, yaw is measured from the aircraft's heading.
         cameras: By their numbers.
         utc_s: The Unix time at 0 on our clock, once the aircraft knows it.
     """

@@ -54,7 +54,7 @@ class Records(NamedTuple):
 
 
 class Network:
-    """Takes every message that arrives, from any system."""
+    """Sorts arriving messages by their system, and picks out our aircraft's records."""
 
     def __init__(self, mount: str, ids: Ids) -> None:
         self.systems = defaultdict[int, System](System)
@@ -141,7 +141,7 @@ def _from_north(gimbal: Sequence[Fix], airframes: Sequence[Fix]) -> list[Fix]:
 
 
 def joined(records: Records, utc_s: float | None) -> list[Fix]:
-    """Returns all the records in time order, each with what holds for the whole aircraft.
+    """Merges an aircraft's records in time order, and gives each its clock and any `problem`.
 
     Args:
         utc_s: The Unix time at 0 on our clock.

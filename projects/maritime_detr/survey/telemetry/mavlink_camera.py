@@ -13,7 +13,9 @@ _ZOOMED = "the camera may have zoomed without stating its new view in CAMERA_FOV
 
 
 class CameraView:
-    """A zoom's level has no scale, so it only shows when the stated field of view is out of date.
+    """Tracks a camera's field of view, and notices when it is out of date.
+
+    A zoom level cannot be converted to a field of view. It only shows that the view has changed.
 
     Attributes:
         records: Each has the field of view, if one is known, or the `problem` with it.
@@ -41,12 +43,12 @@ class CameraView:
         self._record(time_s)
 
     def hold(self, time_s: float) -> None:
-        """Says that what is known still holds, as a camera may state it only once."""
+        """Repeats the last record, since a camera may state its field of view only once."""
         if not self._is_regular(time_s) and time_s - time_of(self.records[-1]) > _HOLD_S:
             self._record(time_s)
 
     def _is_regular(self, time_s: float) -> bool:
-        """Whether the field of view comes often, and has not stopped."""
+        """Returns whether the field of view is sent regularly, and has not stopped."""
         return self._came_often and time_s - self._times[-1] <= 2 * STALE_S
 
     @property

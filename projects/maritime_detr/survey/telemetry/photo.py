@@ -27,7 +27,7 @@ Tags = Mapping[int, Any]
 
 
 def _sexagesimal(value: Any) -> float | None:
-    """Adds up degrees or hours, minutes and seconds."""
+    """Converts (degrees or hours, minutes, seconds) to one decimal number."""
     parts = [number(part) for part in (value if isinstance(value, tuple) else [value])]
     if not parts or None in parts:
         return None
@@ -79,7 +79,7 @@ def _clock(shot: Tags, gps: Tags) -> datetime | None:
 
 
 def _problem(xmp: Xmp, shape: float, stated_shape: float) -> str | None:
-    """Says why no pixel can be located. Each shape is a width over a height."""
+    """Returns why nothing in a photo can be located, or None. Shapes are width over height."""
     stitched = "gpano:ProjectionType" in xmp or "gpano:FullPanoWidthPixels" in xmp
     if stitched or max(shape, 1 / shape) > _WIDEST:
         return "it is a panorama or a strip of a photo; survey the camera's own single photos"

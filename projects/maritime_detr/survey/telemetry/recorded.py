@@ -55,7 +55,7 @@ class Reading:
 
 
 class RecordedTelemetry:
-    """Answers where the camera was for any frame of some files.
+    """Gives the fix of any frame of a flight's recorded videos and photos.
 
     Attributes:
         remarks: What was assumed or left out, and footage that the telemetry shows to be missing.
@@ -99,7 +99,7 @@ class RecordedTelemetry:
         return recording._replace(fixes=fixes)
 
     def _read_logs(self) -> Log:
-        """Reads the logs as one. Several are put on the earliest's time by their clocks."""
+        """Reads the logs and joins them by their clocks, with time counted from the earliest."""
         how = self._how
         logs = [
             self._checked(read_recording(path, None, how.columns, self._mount, how.ids), path)
@@ -181,7 +181,7 @@ class RecordedTelemetry:
                 self._compare(video, subtitles, logged, lengths[video])
 
     def _live_start(self, log: Log, video: Source, otherwise: Start | None) -> Start | None:
-        """Finds a recording of a live stream by its name, which tells when it began."""
+        """Returns a live recording's start in the log, from the time in its file name."""
         if not (arrived := recorded_at(video.origin)):
             return otherwise
         start = log.start_at(arrived - timedelta(seconds=self._how.delay_s))
@@ -206,7 +206,7 @@ class RecordedTelemetry:
     def _with_video(
         self, video: Source, subtitles: Recording, length_s: float
     ) -> tuple[Stretch | None, str | None]:
-        """Lays subtitles over their video, or says why that cannot be done."""
+        """Aligns subtitles with their video. Returns them, or else why they cannot be used."""
         if not subtitles.fixes:
             return None, None
         timeline, given_s = Timeline(subtitles.fixes), None if self._log else self._how.offset_s
@@ -258,7 +258,7 @@ class RecordedTelemetry:
         self.clocks |= {photo: fix.clock for photo, fix in self._photos.items() if fix.clock}
 
     def _check_photos(self) -> None:
-        """Looks at the photos' positions as a track, in the order of their clocks."""
+        """Checks the photos' positions for jumps and freezes, in the order of their clocks."""
         clocks = {photo: fix.clock for photo, fix in self._photos.items() if fix.clock}
         if self._how.fps or not clocks:
             return
@@ -272,7 +272,7 @@ class RecordedTelemetry:
         self.remarks += map(Notice, faults)
 
     def _logged(self, photos: Sequence[Source], own: Sequence[Fix]) -> list[Fix | None]:
-        """Returns the log's fix for each photo, or nothing at all if there is no log."""
+        """Returns the log's fix for each photo, or an empty list if there is no log."""
         how, log = self._how, self._log
         if not (photos and how.logs):
             return []

@@ -1,4 +1,4 @@
-"""The `meta` records in SeaDronesSee's labels."""
+"""Reads telemetry from the `meta` records in SeaDronesSee's labels."""
 
 import math
 from collections import defaultdict
@@ -42,7 +42,7 @@ def _fix(image: dict[str, Any]) -> Fix:
 
 
 def _interpolated(images: list[dict[str, Any]], fixes: dict[str, Fix]) -> dict[str, Fix]:
-    """A video's frames carry their log's nearest whole second, so this interpolates."""
+    """Interpolates the fixes of a video's frames, whose labels hold the nearest whole second's."""
     logs: dict[str, list[Fix]] = defaultdict(list)
     frames = {}
     for image in images:

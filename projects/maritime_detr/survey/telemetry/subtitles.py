@@ -18,7 +18,7 @@ from .subtitle_dialects import GPS_ORDERS, parse_cue
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _LAST_DIGITS = re.compile(r"\.?\d+$")
 _NEXT_CUES_START = re.compile(r"\n\d+\s*(\n[-\d:,> ]*)?\s*$")
-_ENDING = 6  # so many characters of a cue's layout show whether it ends as the others do
+_ENDING = 6  # this many last characters show whether a cue ends as the others do
 
 
 class _Cue(NamedTuple):
@@ -46,7 +46,7 @@ def _cues(path: Path) -> list[_Cue]:
 
 
 def _stops_early(text: str, before: str) -> bool:
-    """Whether a file's last cue, which has no line end, ends otherwise than the one before it."""
+    """Returns whether a file's last cue seems cut short, as it ends unlike the one before it."""
     if _NUMBER.sub("#", text)[-_ENDING:] != _NUMBER.sub("#", before)[-_ENDING:]:
         return True
     digits, usual = _LAST_DIGITS.search(text), _LAST_DIGITS.search(before)
@@ -56,7 +56,7 @@ def _stops_early(text: str, before: str) -> bool:
 
 
 def _cut_cues(cues: list[_Cue], ended: bool) -> list[int]:
-    """Returns the indices of the cues that hold only the start of what those beside them hold.
+    """Returns the indices of the cues that are cut short, judged by their neighbours' layout.
 
     Args:
         ended: Whether the last cue is followed by a line end.
@@ -80,7 +80,7 @@ def _cut_cues(cues: list[_Cue], ended: bool) -> list[int]:
 
 
 def _whole_cues(path: Path, notices: list[str]) -> list[_Cue]:
-    """Returns the cues less those that were cut short, which it names in a notice."""
+    """Returns the complete cues, and adds a notice about any that were cut short."""
     cues, ended = _cues(path), True
     if cues and path.suffix.lower() == ".srt":
         tail = read_text(path, errors="replace").rstrip("\0")[-100:].replace("\r", "")
@@ -99,7 +99,10 @@ def _whole_cues(path: Path, notices: list[str]) -> list[_Cue]:
 
 
 def _with_zoom_settled(fixes: list[Fix]) -> list[Fix]:
-    """Sets the field of view. A focal length that stays put as the zoom changes excludes it."""
+    """Returns the fixes with their field of view and zoom.
+
+    A focal length that stays the same while the digital zoom changes does not include that zoom.
+    """
     ratios = defaultdict(set)
     for fix in fixes:
         ratios[fix.focal_mm].add(fix.zoom)

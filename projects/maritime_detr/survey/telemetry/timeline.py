@@ -1,4 +1,4 @@
-"""Telemetry at any moment between its records."""
+"""Interpolates telemetry to any moment between its records."""
 
 import math
 from bisect import bisect_left
@@ -14,14 +14,14 @@ from ..fix import STALE_S, Angles, Fix, time_of
 from ..geometry import angles_of, axes_of
 
 REPEATED_S = 1.5
-"""A slow sensor's reading is written again for up to so long, until there is a new one."""
+"""A log may repeat a slow sensor's reading for up to this long, until there is a new one."""
 
 _BETWEEN_RECORDS = 0.4  # of the time between them counts as an error of timing
 _ANGLES = ("yaw_deg", "pitch_deg", "roll_deg")
 
 
 class _Series:
-    """The records that state one thing."""
+    """The values of one field over time, without the repeats of a slow sensor."""
 
     def __init__(self, times: Sequence[float], values: Sequence[Any]) -> None:
         self.times: list[float] = []
@@ -55,7 +55,7 @@ class _Series:
         return bool(self.times and abs(self.nearest(time_s)[0]) <= STALE_S)
 
     def vagueness_s(self, time_s: float) -> float:
-        """Returns the error of timing that the records' spacing amounts to."""
+        """Returns the timing error, in seconds, that comes from the spacing of the records."""
         before, after = self._sides(time_s)
         held_s = max(0, self.times[before] - time_s, time_s - self.times[after])
         before = max(0, min(before, after - 1))
@@ -74,7 +74,7 @@ class _Series:
         return first + share * (math.remainder(last - first, 360) if wraps else last - first)
 
     def attitude(self, time_s: float) -> Angles:
-        """Interpolates as a rotation, since two sets of angles may be one attitude."""
+        """Returns the attitude at a time, interpolated as a rotation and not angle by angle."""
         first, last, share = self.between(time_s)
         start = axes_of(first)
         turn, _ = cv2.Rodrigues(start.T @ axes_of(last))
