@@ -1,6 +1,7 @@
 """Our COCO figures against pycocotools'."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from maritime_detr.cli import main
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.labels.records import IGNORED
 from maritime_detr.labels.results import write_results
+from maritime_detr.scoring import matching
 from maritime_detr.scoring.coco import score_coco
 from tests.tiny import make_record
 
@@ -62,6 +64,12 @@ def test_random_scenes_with_crowds_and_tied_scores(tmp_path_factory, seed):
     write_results(path := tmp_path_factory.mktemp("coco") / "results.json", pairs, range(4))
     expected = pycocotools_summary(labels, json.loads(path.read_text()))
     assert list(score_coco(pairs, 4).summary().values()) == pytest.approx(expected, abs=1e-9)
+    whole = matching.match(pairs)
+    with patch.object(matching, "_BATCH", 50):  # three images, and then one
+        assert list(score_coco(pairs, 4).summary().values()) == pytest.approx(expected, abs=1e-9)
+        batched = matching.match(pairs)
+    assert batched.scores.tolist() == whole.scores.tolist()
+    assert batched.nominee[batched.iou > 0].tolist() == whole.nominee[whole.iou > 0].tolist()
 
 
 def test_a_detection_of_any_class_in_an_ignored_region_is_no_false_alarm():

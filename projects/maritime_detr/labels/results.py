@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import warnings
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +15,15 @@ import numpy as np
 from ..core.boxes import xywh_to_xyxy, xyxy_to_xywh
 from ..core.detections import Detections
 from ..core.errors import InputError, some_of
-from ..core.files import atomic_write, read_json
+from ..core.files import MOST_TEXT_BYTES, atomic_write, read_json
 from ..core.memory import collector_paused
 from .check import refuse_other_boxes
 from .folders import image_id
 from .json_entries import box_of, parse_each, whole_number
 from .records import IGNORED, NO_CATEGORY, ImageRecord, LabelSet
+
+_PIECE = 2**20  # characters that are parsed at once
+_LAST_COMMA = re.compile(r".*\}\s*(,)\s*\{", re.DOTALL)  # between two objects
 
 
 def write_results(
@@ -25,7 +31,7 @@ def write_results(
     pairs: Iterable[tuple[ImageRecord, Detections]],
     category_ids: Sequence[int],
 ) -> None:
-    """One entry for each detection, under the data set's own ids, an image at a time.
+    """Writes one entry for each detection, under the data set's own ids, an image at a time.
 
     Detections of a class that the data set does not have are left out.
     """
@@ -46,27 +52,56 @@ def write_results(
         file.write(b"]")
 
 
+def _pieces(path: Path, complaint: str) -> Iterator[list[Any]]:
+    """Yields a JSON list's entries some thousands at a time, which bounds the memory it takes.
+
+    A piece parses only if it was cut between two entries. If one does not, the file is read whole,
+    which also finds its encoding or says what is wrong with it.
+    """
+    done = 0
+    with suppress(OSError, ValueError, RecursionError):
+        if _PIECE < path.stat().st_size <= MOST_TEXT_BYTES:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(_PIECE)
+                while (more := file.read(_PIECE)) and (cut := _LAST_COMMA.match(text)):
+                    yield (entries := json.loads(text[: cut.start(1)] + "]"))
+                    done, text = done + len(entries), "[" + text[cut.end(1) :] + more
+                if done and not more:
+                    yield json.loads(text)
+                    return
+    if not isinstance(entries := read_json(path), list):
+        raise InputError(complaint)
+    yield entries[done:]
+
+
+def _read_table(path: Path) -> tuple[np.ndarray, list[str], list[int]]:
+    """Returns rows of image, category, score and box, and the ids that the first two index."""
+    images: dict[str, int] = {}
+    categories: dict[int, int] = {}
+
+    def row(entry: dict[str, Any]) -> tuple[float, ...]:
+        image = images.setdefault(str(image_id(entry["image_id"])), len(images))
+        category = categories.setdefault(whole_number(entry["category_id"]), len(categories))
+        return image, category, float(entry["score"]), *box_of(entry)
+
+    complaint = f"{path} is not a list of image_id, category_id, bbox and score"
+    numbers = array("d")
+    for entries in _pieces(path, complaint):
+        numbers.frombytes(np.array(parse_each(entries, row, complaint), float).tobytes())
+    return np.frombuffer(numbers).reshape(-1, 7), list(images), list(categories)
+
+
 def _look_up(keys: list[Any], known: dict[Any, int], complaint: str) -> np.ndarray:
-    if unknown := [key for key in dict.fromkeys(keys) if key not in known]:
+    if unknown := [key for key in keys if key not in known]:
         raise InputError(complaint.format(some_of(unknown)))
     return np.array([known[key] for key in keys], int)
 
 
-def _detection(entry: dict[str, Any]) -> tuple[Any, ...]:
-    image, category = str(image_id(entry["image_id"])), whole_number(entry["category_id"])
-    return image, category, float(entry["score"]), *box_of(entry)
-
-
 @collector_paused()
 def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detections]]:
-    """Every labelled image with its detections, of which it may have none."""
-    complaint = f"{path} is not a list of image_id, category_id, bbox and score"
-    if not isinstance(entries := read_json(path), list):
-        raise InputError(complaint)
-    entries = parse_each(entries, _detection, complaint)
-    image_ids, category_ids = ([entry[column] for entry in entries] for column in (0, 1))
-    table = np.array([entry[2:] for entry in entries], float).reshape(-1, 5)
-    scores, xywh = table[:, 0], table[:, 1:]
+    """Reads a COCO results list, and returns every labelled image with its detections."""
+    table, image_ids, category_ids = _read_table(path)
+    scores, xywh = table[:, 2], table[:, 3:]
     if not (np.isfinite(xywh).all() and np.isfinite(scores).all()):
         raise InputError(f"{path} has boxes or scores that are not finite")
 
@@ -78,13 +113,13 @@ def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detect
     if len(padded) == len(indices):  # other tools turn a name such as 0001 into the number 1
         indices |= padded
     complaint = "the results are of images that the labels lack: {}"
-    images = _look_up(image_ids, indices, complaint)
+    images = _look_up(image_ids, indices, complaint)[table[:, 0].astype(int)]
     label_of = dict.fromkeys(labels.ignored_ids, IGNORED)
     label_of |= {category: label for label, category in enumerate(labels.category_ids)}
     complaint = (
         f"the results have category {{}}; the labels' are {some_of(labels.category_ids, 12)}"
     )
-    classes = _look_up(category_ids, label_of, complaint)
+    classes = _look_up(category_ids, label_of, complaint)[table[:, 1].astype(int)]
 
     if ignored := int((classes == IGNORED).sum()):
         warnings.warn(
@@ -98,8 +133,7 @@ def read_results(path: Path, labels: LabelSet) -> list[tuple[ImageRecord, Detect
     bounds = np.searchsorted(images[order], np.arange(1, len(labels.images)))
     groups = list(zip(labels.images, np.split(order, bounds), strict=True))
     refuse_other_boxes(((xywh[rows], image.size_hw) for image, rows in groups), path)
-    xyxy = xywh_to_xyxy(xywh)
     return [
-        (image, Detections(xyxy[rows], scores[rows], classes[rows], labels.classes))
+        (image, Detections(xywh_to_xyxy(xywh[rows]), scores[rows], classes[rows], labels.classes))
         for image, rows in groups
     ]

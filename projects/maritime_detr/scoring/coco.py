@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import hotcoco
 import numpy as np
 
 from ..core.boxes import xyxy_to_xywh
 from ..labels.records import IGNORED, ImageRecord
-from .matching import Pairs, all_detections
+from .matching import Pairs, all_detections, in_batches
 
 MAX_DETECTIONS = 100
 """COCO's limit for each image and class."""
@@ -48,31 +49,35 @@ class CocoScores:
         }
 
 
-def _ground_truth(images: Sequence[ImageRecord], num_classes: int) -> hotcoco.COCO:
-    labels = np.concatenate([image.labels for image in images])
-    # COCO ignores regions class by class, so a region for all is listed once under each.
-    rows, categories = (
-        (labels[:, None] == np.arange(num_classes)) | (labels == IGNORED)[:, None]
-    ).nonzero()
-    return hotcoco.COCO.from_arrays(
-        [{"id": i, "height": im.size_hw[0], "width": im.size_hw[1]} for i, im in enumerate(images)],
-        [{"id": label, "name": str(label)} for label in range(num_classes)],
-        np.repeat(np.arange(len(images)), [len(image.labels) for image in images])[rows],
-        categories,
-        np.concatenate([image.xywh for image in images])[rows],
-        area=np.concatenate([image.areas for image in images])[rows],
-        iscrowd=np.concatenate([image.crowd for image in images])[rows],
-    )
+def _ground_truth(
+    images: Sequence[ImageRecord], first: int, num_classes: int
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Returns COCO's lists of images and annotations, with the images numbered from `first`."""
+    listed, boxes = [], []
+    for index, image in enumerate(images, first):
+        listed.append({"id": index, "height": image.size_hw[0], "width": image.size_hw[1]})
+        columns = image.labels, image.xywh, image.areas, image.crowd
+        for label, box, area, crowd in zip(*(each.tolist() for each in columns), strict=True):
+            entry = {"image_id": index, "bbox": box, "area": area, "iscrowd": int(crowd)}
+            # COCO ignores regions class by class, so a region for all is listed once under each.
+            for category in range(num_classes):
+                if label in (category, IGNORED):
+                    boxes.append({"id": len(boxes) + 1, "category_id": category, **entry})
+    return listed, boxes
 
 
 def score_coco(pairs: Pairs, num_classes: int, max_detections: int = MAX_DETECTIONS) -> CocoScores:
     """Scores each image's detections against its record."""
-    truth = _ground_truth([image for image, _ in pairs], num_classes)
-    images, xyxy, labels, scores = all_detections(pairs)
-    table = np.column_stack([images, xyxy_to_xywh(xyxy), scores, labels])
-    evaluation = hotcoco.COCOeval(truth, truth.load_res(table), "bbox")
-    evaluation.params.max_dets = [max_detections]
-    evaluation.evaluate()
+    params = hotcoco.Params("bbox")
+    params.max_dets = [max_detections]
+    categories = [{"id": label, "name": str(label)} for label in range(num_classes)]
+    stream = hotcoco.StreamingEval(categories, params=params)
+    for first, batch in in_batches(pairs):
+        images, xyxy, labels, scores = all_detections(batch)
+        table = np.column_stack([first + images, xyxy_to_xywh(xyxy), scores, labels])
+        truth = _ground_truth([image for image, _ in batch], first, num_classes)
+        stream.update(*truth, table[labels < num_classes])  # a head may have spare classes
+    evaluation = stream.finalize()
     evaluation.accumulate()
     tables = evaluation.eval
     assert tables is not None

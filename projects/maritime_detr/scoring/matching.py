@@ -4,7 +4,7 @@ Each detection nominates the object of its class that it overlaps most. The most
 finds the object, and the others have no second choice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +16,21 @@ from ..labels.records import IGNORED, ImageRecord
 
 Pairs = Sequence[tuple[ImageRecord, Detections]]
 
+_BATCH = 50_000  # detections; scoring one takes ten times the memory of keeping it
+
+
+def in_batches(pairs: Pairs) -> Iterator[tuple[int, Pairs]]:
+    """Yields runs of images that are small enough to score at once, each after its first index."""
+    start = count = 0
+    for end, (_, found) in enumerate(pairs, 1):
+        count += len(found)
+        if count >= _BATCH or end == len(pairs):
+            yield start, pairs[start:end]
+            start, count = end, 0
+
 
 def all_detections(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each detection's image index, corners, label and score, less a diverged model's NaNs."""
+    """Returns each detection's image index, corners, label and score, leaving out any with NaNs."""
     found = [detections for _, detections in pairs]
     images = np.repeat(np.arange(len(found)), [len(each) for each in found])
     xyxy = np.concatenate([each.xyxy for each in found], dtype=float)
@@ -31,7 +43,7 @@ def all_detections(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np
 def _best_class_only(
     images: np.ndarray, xyxy: np.ndarray, labels: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
-    """A mask without the weaker classes of a box that is listed under several."""
+    """Returns a mask that drops the weaker classes of a box that is listed under several."""
     order = np.lexsort((-scores, *xyxy.T, images))
     keys = np.column_stack([images, xyxy])[order]
     starts = np.ones(len(order), bool)
@@ -63,15 +75,15 @@ class Matching:
     object_sides: np.ndarray
 
     def judge(self, iou_thr: float) -> tuple[np.ndarray, np.ndarray]:
-        """Masks of the hits and the false alarms. A detection in an ignored region is neither."""
+        """Returns masks of the hits and the false alarms. One in an ignored region is neither."""
         candidates = np.flatnonzero(self.iou >= iou_thr)
         hits = np.zeros(len(self.scores), bool)
         hits[candidates[np.unique(self.nominee[candidates], return_index=True)[1]]] = True
         return hits, ~hits & (self.cover < iou_thr)
 
 
-def match(pairs: Pairs, across_classes: bool = False) -> Matching:
-    """With `across_classes`, a detection may nominate an object of any class."""
+def _nominate(pairs: Pairs, first_object: int, across_classes: bool) -> tuple[np.ndarray, ...]:
+    """Returns `Matching`'s five arrays of detections, with objects numbered from `first_object`."""
     records = [image for image, _ in pairs]
     images, xyxy, labels, scores = all_detections(pairs)
     kept = _best_class_only(images, xyxy, labels, scores)
@@ -84,7 +96,6 @@ def match(pairs: Pairs, across_classes: bool = False) -> Matching:
 
     nominee, iou, cover = np.zeros(len(scores), int), np.zeros(len(scores)), np.zeros(len(scores))
     bounds = np.searchsorted(images, np.arange(len(records) + 1)).tolist()
-    first_object = 0
     for record, start, end in zip(records, bounds, bounds[1:], strict=False):
         objects = ~record.crowd
         if start < end and len(objects):
@@ -96,18 +107,32 @@ def match(pairs: Pairs, across_classes: bool = False) -> Matching:
             if (overlap := overlap[:, objects]).size:
                 nominee[own], iou[own] = first_object + overlap.argmax(1), overlap.max(1)
         first_object += int(objects.sum())
+    return scores, labels, nominee, iou, cover
 
-    order = np.argsort(-scores, kind="stable")
+
+def match(pairs: Pairs, across_classes: bool = False) -> Matching:
+    """Finds each detection's nominee: an object of its class, or with `across_classes` of any."""
+    records = [image for image, _ in pairs]
     objects = ~np.concatenate([record.crowd for record in records])
     object_images = np.repeat(np.arange(len(records)), [len(record.crowd) for record in records])
+    object_images = object_images[objects]
+    batches = (
+        _nominate(batch, int(object_images.searchsorted(start)), across_classes)
+        for start, batch in in_batches(pairs)
+    )
+    columns = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+    order = np.argsort(-columns[0], kind="stable")
+    for column in columns:
+        column[:] = column[order]
+    scores, labels, nominee, iou, cover = columns
     return Matching(
         records,
-        scores[order],
-        labels[order],
-        nominee[order],
-        iou[order],
-        cover[order],
-        object_images[objects],
+        scores,
+        labels,
+        nominee,
+        iou,
+        cover,
+        object_images,
         np.concatenate([record.labels for record in records])[objects],
         np.sqrt(np.concatenate([record.xywh for record in records])[objects, 2:].prod(1)),
     )
