@@ -1,9 +1,11 @@
 """Our models against the peer, through the same engine at the same precision, at batch 1.
 
 python -m benchmarks.inference SEADRONESSEE --overfit DIR --nano CHECKPOINT
+python -m benchmarks.inference SEADRONESSEE --models MSO-DETR --settings "openvino fp32"
 
 Ours is timed as users call it, from a decoded frame to its detections, and the peer only to its raw
-outputs. The frame is 640x640, but for nano 4K. `benchmarks.overfit` writes DIR.
+outputs. The frame is 640x640, but for nano 4K. `benchmarks.overfit` writes DIR. Without it, the
+papers' models have random weights and no accuracy. Nano needs its checkpoint.
 """
 
 import argparse
@@ -15,7 +17,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from maritime_detr import Detector
 from maritime_detr.core.images import read_image
@@ -50,6 +52,27 @@ def _apart(job: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(job, *arguments).result()
 
 
+def _write_random_checkpoint(config: str, root: Path, path: Path) -> None:
+    """Takes the batch statistics from a real frame, so that the maps do not fade to constants."""
+    import torch
+    from mmdet.registry import MODELS
+
+    from maritime_detr.checkpoints.config import load_config
+    from maritime_detr.checkpoints.format import write_checkpoint
+    from maritime_detr.checkpoints.portable import as_plain_data
+
+    torch.manual_seed(0)
+    cfg = load_config(f"{config}_seadronessee")
+    model = MODELS.build(cfg.model)
+    pixels = torch.from_numpy(_peer_input(root)).permute(0, 3, 1, 2) / 255
+    torch.optim.swa_utils.update_bn([pixels], model)
+    meta = {
+        "dataset_meta": {"classes": [str(label) for label in range(model.bbox_head.num_classes)]},
+        "maritime_detr": {"name": config, "config": cfg.to_dict()},
+    }
+    write_checkpoint({"meta": as_plain_data(meta), "state_dict": model.state_dict()}, path)
+
+
 def _write_exports(
     checkpoint: Path | None, root: Path, stem: Path, settings: list[list[str]]
 ) -> None:
@@ -59,18 +82,20 @@ def _write_exports(
     from maritime_detr.export.export import CALIBRATION_FRAMES, spread, traced
     from maritime_detr.export.precision import in_precision
 
-    from .peer import peer_export
+    from .peer import peer_in, traced_peer
 
     if checkpoint:
         detector = TorchDetector(checkpoint, "cpu")
         export = traced(detector.card, networks_of(detector))
         frames = spread([im.path for im in read_split(root, "train").images], CALIBRATION_FRAMES)
+    else:
+        export = traced_peer(rgb := _peer_input(root))
     for engine, precision in settings:
         if checkpoint:
             lowered = in_precision(export, precision, frames, engine)
         else:
-            lowered = peer_export(engine, precision, _peer_input(root))
-        lowered = replace(lowered, checks=dict.fromkeys(ENGINES, "not checked"))
+            lowered = peer_in(export, precision, rgb, engine)
+        lowered = replace(lowered, checks={name: {} for name in ENGINES})
         Path(f"{stem}.{engine}.{precision}.onnx").write_bytes(lowered.to_bytes())
 
 
@@ -103,9 +128,11 @@ def _peer(*arguments: Any) -> Callable[[], object]:
     return call
 
 
-def _detector(checkpoint: Path, stem: Path, engine: str, precision: str, **search: str) -> Detector:
+def _detector(
+    checkpoint: Path, stem: Path, engine: str, precision: str, search: str | None
+) -> Detector:
     model = checkpoint if engine == "torch" else f"{stem}.{engine}.{precision}.onnx"
-    return Detector(model, device="cpu", precision=precision, engine=engine, **search)
+    return Detector(model, device="cpu", precision=precision, engine=engine, search=search)
 
 
 def _ours(make: Callable[[], Detector], root: Path) -> Callable[[], object]:
@@ -121,41 +148,66 @@ def _accuracy(make: Callable[[], Detector], root: Path) -> Accuracy:
     return accuracy([(image, detect(image.path, 0)) for image in images], len(detect.class_names))
 
 
-def main() -> None:
+def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_root", type=Path)
-    parser.add_argument("--overfit", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--nano", type=Path, required=True, metavar="CHECKPOINT")
-    parser.add_argument("--settings", nargs="+", default=SETTINGS, metavar="'ENGINE PRECISION'")
+    parser.add_argument("--overfit", type=Path, metavar="DIR")
+    parser.add_argument("--nano", type=Path, metavar="CHECKPOINT")
+    parser.add_argument("--models", nargs="*", choices=NAMES.values(), default=NAMES.values())
+    parser.add_argument(
+        "--settings", nargs="+", choices=SETTINGS, default=SETTINGS, metavar="'ENGINE PRECISION'"
+    )
     parser.add_argument("--rounds", type=int, default=7)
-    args = parser.parse_args()
-    models = {
-        name: (args.overfit / config / "last.pth", args.overfit / "frames", {})
-        for config, name in NAMES.items()
-    }
-    models["Nano, sparse"] = args.nano, args.data_root, {"search": "sparse"}
+    parser.add_argument("--calls", type=int, default=_FRAMES, help="in each round")
+    return parser.parse_args()
+
+
+class _Model(NamedTuple):
+    checkpoint: Path
+    scored_on: Path | None
+    search: str | None = None
+
+
+def _chosen_models(args: argparse.Namespace, scratch: str) -> dict[str, _Model]:
+    models = {}
+    for config, name in NAMES.items():
+        if name in args.models and args.overfit:
+            models[name] = _Model(args.overfit / config / "last.pth", args.overfit / "frames")
+        elif name in args.models:
+            models[name] = _Model(Path(scratch, f"{config}.pth"), None)
+            _apart(_write_random_checkpoint, config, args.data_root, models[name].checkpoint)
+    if args.nano:
+        models["Nano, sparse"] = _Model(args.nano, args.data_root, "sparse")
+    return models
+
+
+def main() -> None:
+    args = _arguments()
     settings = [each.split() for each in args.settings]
     header = "Engine", "Precision", "Model", "Median (ms)", "Quartiles", "Speed", "Memory (MB)"
     rows: list[list[object]] = [[*header, "mAP50", "Small recall"]]
 
     with tempfile.TemporaryDirectory() as scratch:
-        exported = [setting for setting in settings if setting[0] != "torch"]
-        for name, (checkpoint, root, _) in ({"Peer": (None, args.data_root, {})} | models).items():
-            if exported:
-                _apart(_write_exports, checkpoint, root, Path(scratch, name), exported)
+        models = _chosen_models(args, scratch)
+        if exported := [setting for setting in settings if setting[0] != "torch"]:
+            _apart(_write_exports, None, args.data_root, Path(scratch, "Peer"), exported)
+            for name, (checkpoint, root, _) in models.items():
+                stem = Path(scratch, name)
+                _apart(_write_exports, checkpoint, root or args.data_root, stem, exported)
         for setting in settings:
             makers = {
-                name: partial(_detector, checkpoint, Path(scratch, name), *setting, **search)
+                name: partial(_detector, checkpoint, Path(scratch, name), *setting, search)
                 for name, (checkpoint, _, search) in models.items()
             }
             contenders = {"Peer": partial(_peer, Path(scratch, "Peer"), *setting, args.data_root)}
             contenders |= {name: partial(_ours, m, args.data_root) for name, m in makers.items()}
-            timings = race(contenders, args.rounds, calls=_FRAMES)
+            timings = race(contenders, args.rounds, args.calls)
             for name, (median, (low, high), peak) in timings.items():
                 speed = timings["Peer"].median_ms / median
                 rows.append([*setting, name, f"{median:.0f}", f"{low:.0f} to {high:.0f}"])
                 rows[-1] += [f"{speed:.2f}x", f"{peak:.0f}"]
-                scores = _apart(_accuracy, makers[name], models[name][1]) if name in makers else ()
+                root = name in models and models[name].scored_on
+                scores = _apart(_accuracy, makers[name], root) if root else ()
                 rows[-1] += [f"{100 * score:.1f}" for score in scores[:2]] or [None, None]
     print(as_markdown(rows))
 

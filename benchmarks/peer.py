@@ -1,5 +1,7 @@
 """The peer: RT-DETR-R18 in `transformers`."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -41,12 +43,18 @@ class PeerNetwork(nn.Module):
         return found.logits, found.pred_boxes
 
 
-def peer_export(engine: str, precision: str, rgb: np.ndarray) -> Export:
-    """At its fastest: with fixed shapes, and no layer kept in fp32 for the sake of accuracy."""
+def traced_peer(rgb: np.ndarray) -> Export:
+    """Returns the peer in fp32, with the fixed shapes at which it is fastest."""
     example = (torch.from_numpy(rgb),)
     program = torch.onnx.export(PeerNetwork(), example, input_names=["images"], verbose=False)
-    model = program.model_proto
-    for node in model.graph.node:  # so that all its convolutions are quantised
+    nodes = (model := program.model_proto).graph.node
+    last = max(number for number, node in enumerate(nodes) if node.op_type == "Conv")
+    for node in nodes[: last + 1]:  # INT8 then covers all its convolutions
         node.name = f"int8/{node.name}"
-    graph = to_int8(model, [rgb], engine) if precision == "int8" else model.SerializeToString()
-    return Export(ModelCard("peer", (), size_hw=rgb.shape[1:3]), precision, graph)
+    return Export(ModelCard("peer", (), size_hw=rgb.shape[1:3]), "fp32", model.SerializeToString())
+
+
+def peer_in(peer: Export, precision: str, rgb: np.ndarray, engine: str) -> Export:
+    """Quantises the peer for INT8. For bf16 it stays as it is, and the engine lowers all of it."""
+    graph = to_int8(peer.model(), [rgb], engine) if precision == "int8" else peer.graph
+    return replace(peer, precision=precision, graph=graph)

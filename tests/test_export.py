@@ -7,6 +7,7 @@ import shutil
 import sys
 from dataclasses import replace
 from importlib import metadata
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,9 @@ from maritime_detr import Detections, Detector, InputError
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.core.images import read_image
 from maritime_detr.export import export as exporting
+from maritime_detr.export import speed
 from maritime_detr.export.check import Check
-from maritime_detr.export.precision import in_precision
+from maritime_detr.export.precision import in_precision, to_int8
 from maritime_detr.export.to_onnx import to_onnx
 from maritime_detr.inference.engines import ENGINES, import_engine, load_network
 from maritime_detr.inference.export_file import Export
@@ -140,6 +142,31 @@ def test_a_reduced_precision_is_close_and_keeps_boxes_in_fp32(
     assert 0 < np.abs(found - wanted).mean() < 0.1 * wanted.mean()
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_int8_neither_overflows_nor_leaves_8_bits_between_convolutions(engine):
+    """The largest pixels times the largest weights overflow a CPU without VNNI at 8 bits each."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18]>
+        two_layers (uint8[1, 8, 8, 3] images) => (float[1, 16, 8, 8] out) {
+            pixels = Cast <to = 1> (images)
+            planes = Transpose <perm = [0, 3, 1, 2]> (pixels)
+            ["int8/first"] sums = Conv (planes, first)
+            ["int8/sigmoid"] gate = Sigmoid (sums)
+            ["int8/product"] silu = Mul (sums, gate)
+            ["int8/second"] out = Conv (silu, second)
+        }""")
+    for name, width in ("first", 3), ("second", 16):
+        means = np.full((16, width, 1, 1), 1 / width, "f")
+        model.graph.initializer.append(onnx.numpy_helper.from_array(means, name))
+    white = np.full((1, 8, 8, 3), 255, np.uint8)
+    graph = to_int8(model, [white], engine)
+    (out,) = load_network(graph, engine, "cpu", "int8", False, (8, 8))(white)
+    assert out == pytest.approx(255, abs=2)
+    nodes = onnx.load_from_string(graph).graph.node
+    rounded = {node.input[0] for node in nodes if node.op_type == "QuantizeLinear"}
+    assert ("gate" in rounded) == (engine == "onnxruntime")
+
+
 def test_a_precision_that_loses_small_objects_is_refused_with_the_figures():
     xywh = np.array([[20.0 * i, 0, 10, 10] for i in range(50)] + [[0, 100, 90, 90]])
     record = make_record(1, Path("a.jpg"), (200, 1000), np.c_[xywh, np.zeros((51, 3))])
@@ -182,6 +209,38 @@ def test_a_refused_export_leaves_the_earlier_file(
     monkeypatch.setattr(exporting, "in_precision", overflowing)
     assert run(*command, "fp16") == 1 and out.read_bytes() == before
     assert "fp16 is refused: on openvino, the model's numbers overflow" in capsys.readouterr().err
+
+
+def test_a_reduced_precision_is_timed_and_the_faster_engine_becomes_the_default(
+    trained, tmp_path, traced_once, monkeypatch, capsys
+):
+    cost_ms = {"openvino": {"fp32": 30, "fp16": 40}, "onnxruntime": {"fp32": 50, "fp16": 20}}
+    clock, really_open = [0.0], Export.open
+
+    def open_with_cost(export, engine, *arguments):
+        detect, hiccups = really_open(export, engine, *arguments), cycle([900, 0, 0])
+
+        def costly(*given):
+            clock[0] += (cost_ms[engine][export.precision] + next(hiccups)) / 1e3
+            return detect(*given)
+
+        return costly
+
+    out = tmp_path / "a.onnx"
+    with monkeypatch.context() as patch:
+        patch.setattr(Export, "open", open_with_cost)
+        patch.setattr(speed, "perf_counter", lambda: clock[0])
+        assert run("export", trained / "last.pth", "--out", out, "--precision", "fp16") == 0
+    said = capsys.readouterr().out
+    assert "on openvino, fp16 is not faster than fp32 here (40 ms a frame against 30)" in said
+    assert "on onnxruntime, fp16 is 2.5 times as fast as fp32 here (20 ms" in said
+    assert "not clearly faster" in speed.Speed(100, 119).in_words("int8")
+    stored = Export.read(out)
+    assert stored.checks["openvino"]["speed"].items() >= {"ms": 40, "fp32_ms": 30}.items()
+    assert stored.choose_engine(None, None) == "onnxruntime"
+    assert stored.choose_engine("openvino", None) == "openvino"
+    monkeypatch.setattr("platform.machine", lambda: "another")
+    assert stored.choose_engine(None, None) == "openvino"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Writes a checkpoint as one ONNX file that predict and Detector run without torch.
 
 The file is checked against the checkpoint first. With --data-root, a reduced precision that loses
-more than 1 point of mAP50 or of small-object recall is refused.
+more than 1 point of mAP50 or of small-object recall is refused. It is also timed against fp32, and
+the output says whether it is faster on this machine.
 """
 
 import argparse

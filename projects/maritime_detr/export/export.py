@@ -14,7 +14,7 @@ from ..core.files import atomic_write
 from ..core.images import ImageLike, files_under, is_image
 from ..datasets.synthetic import make_scene
 from ..inference.card import ModelCard
-from ..inference.engines import engines_for
+from ..inference.engines import engines_for, hardware_of
 from ..inference.export_file import PRECISIONS, Export
 from ..inference.windows import BLOCK
 from ..labels.layouts import read_for_classes, read_split
@@ -23,17 +23,19 @@ from ..models.fold import streamline
 from ..models.networks import Network
 from .check import Check, Verdict
 from .precision import in_precision, with_half_weights
+from .speed import compare_speed
 from .to_onnx import to_onnx
 
 MOST_FRAMES = 500
 CALIBRATION_FRAMES = 64
 _FEW_FRAMES = 4
+_TIMED_FRAMES = 3
 
 PathLike = str | os.PathLike[str]
 
 
 def spread[T](items: Sequence[T], most: int) -> list[T]:
-    """At most so many, evenly spaced, since neighbouring frames are alike."""
+    """Returns at most `most` items, evenly spaced, since neighbouring frames are alike."""
     count = min(most, len(items))
     return [items[index * len(items) // count] for index in range(count)]
 
@@ -49,13 +51,13 @@ def _images_at(names: Sequence[PathLike]) -> list[Path]:
 
 
 def traced(card: ModelCard, networks: Sequence[Network]) -> Export:
-    """What `networks_of` gave, as an fp32 export that has not been checked."""
+    """Turns the networks from `networks_of` into an fp32 export, without checking it."""
     graph, *scout = (to_onnx(each, card.size_hw).SerializeToString() for each in networks)
     return Export(card, "fp32", graph, scout[0] if scout else None)
 
 
 def _check_scout(scout: Network, export: Export, engine: str) -> None:
-    """A model that searches in full by default can still be asked to use its scout."""
+    """Refuses a scout that differs from the checkpoint's. A full search would not show that."""
     rgb = make_scene(np.random.default_rng(0), (8 * BLOCK, 10 * BLOCK))[0][None]
     exported = export.scout_network(engine)
     if not exported or not np.allclose(exported(rgb), scout.on_array(rgb), atol=1e-3):
@@ -93,6 +95,8 @@ def export(
 ) -> Export:
     """Checks on each engine, or on `engine` alone, and writes the file if one of them passes.
 
+    A reduced precision is also timed against fp32, on each engine that passes.
+
     Args:
         data_root: The check uses its `split`, and INT8's calibration its train split.
         images: Unlabelled images or folders. INT8 is calibrated on them, and without `data_root`
@@ -127,25 +131,26 @@ def export(
     check = Check(detector, frames, records)
 
     streamline(detector.model)
-    result = traced(card, networks)
+    full = traced(card, networks)
     engines = [engine] if engine else engines_for(device)
     if precision in ("bf16", "int8"):
         engines = engines[:1]
     for network in networks[1:]:
-        _check_scout(network, result, engines[0])
+        _check_scout(network, full, engines[0])
     if precision != "fp32":
-        verdict = check.same_function(result.open(engines[0], device), _FEW_FRAMES)
+        verdict = check.same_function(full.open(engines[0], device), _FEW_FRAMES)
         if not verdict.passed:
             raise InputError(f"refused: even in fp32 on {engines[0]}, only {verdict.text}")
-    result = in_precision(result, precision, spread(own, CALIBRATION_FRAMES), engines[0])
+    result = in_precision(full, precision, spread(own, CALIBRATION_FRAMES), engines[0])
     if half_weights:
         result = with_half_weights(result)
 
     judge = check.same_function if precision == "fp32" else check.good_enough
-    verdicts = {}
+    verdicts, opened = {}, {}
     for name in engines:
         try:
-            verdicts[name] = judge(result.open(name, device))
+            opened[name] = result.open(name, device)
+            verdicts[name] = judge(opened[name])
         except InputError as error:
             verdicts[name] = Verdict(False, str(error), {})
     lines = {name: f"on {name}, {verdict.text}" for name, verdict in verdicts.items()}
@@ -154,8 +159,13 @@ def export(
         raise InputError(f"{precision} is refused: {'; '.join(lines.values())}")
     for name, line in lines.items():
         report(f"{'Passed' if name in passed else 'Refused'}: {line}")
-    if precision != "fp32" and not records:
-        report("Its accuracy was not measured; give --data-root before you fly it")
+    if precision != "fp32":
+        reduced, timed = {name: opened[name] for name in passed}, spread(frames, _TIMED_FRAMES)
+        for name, speed in compare_speed(reduced, full, timed, device).items():
+            passed[name]["speed"] = {**speed._asdict(), "hardware": hardware_of(device)}
+            report(f"Speed: on {name}, {speed.in_words(precision)}")
+        if not records:
+            report("Its accuracy was not measured; give --data-root before you fly it")
     result = replace(result, checks=passed)
     with atomic_write(out) as file:
         file.write(result.to_bytes())

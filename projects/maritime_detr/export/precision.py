@@ -23,11 +23,12 @@ from ..inference.pipeline import Pipeline
 _FP32 = ir.DataType.FLOAT
 _LEAST_HALVED = 2048  # numbers in a weight; smaller ones save little, and include the biases
 _REDUCED = ("half/", "int8/")  # a node's name starts with the precision that it bears
+_BETWEEN = ("Relu", "Clip", "Sigmoid", "Mul", "Concat", "MaxPool")  # a SiLU is Sigmoid and Mul
 _HALVES = {"fp16": ir.DataType.FLOAT16, "bf16": ir.DataType.BFLOAT16}
 
 
 def _to_half(proto: onnx.ModelProto, half: ir.DataType) -> bytes:
-    """With casts in the graph, so that every engine draws the line in the same place."""
+    """Converts the reduced nodes. The casts are in the graph, so that all engines keep to them."""
     model: Any = ir.from_proto(proto)
     graph = model.graph
     floats = {v for node in graph for v in (*node.inputs, *node.outputs) if v and v.dtype == _FP32}
@@ -77,17 +78,20 @@ def with_half_weights(export: Export) -> Export:
 
 
 def _bears_int8(node: onnx.NodeProto) -> bool:
-    """A depthwise convolution's channels differ too much in range to share one scale."""
+    """Leaves out depthwise convolutions, whose channels differ too much to share one scale."""
     groups = next((attribute.i for attribute in node.attribute if attribute.name == "group"), 1)
-    return node.name.startswith("int8/") and node.op_type == "Conv" and groups == 1
+    return node.name.startswith("int8/") and groups == 1
 
 
 def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -> bytes:
     """Quantises convolutions, with each tensor's range taken from these inputs.
 
-    Rounding their outputs too doubles the error, but without it ONNX Runtime computes in fp32.
+    OpenVINO needs only their inputs rounded, and fuses what follows. ONNX Runtime computes in fp32
+    unless their outputs are rounded too, so there the steps between them also stay in 8 bits.
     """
-    unrounded = [] if engine == "onnxruntime" else ["Conv"]
+    between, unrounded = (_BETWEEN, []) if engine == "onnxruntime" else ((), ["Conv"])
+    kinds = ["Conv", *between]
+    nodes = [node.name for node in model.graph.node if node.op_type in kinds and _bears_int8(node)]
     quantization = import_engine("onnxruntime.quantization")
     feeds = ({"images": rgb} for rgb in inputs)
     logging.disable(logging.WARNING)
@@ -97,9 +101,11 @@ def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -
                 model,
                 out := Path(scratch, "int8.onnx"),
                 SimpleNamespace(get_next=lambda: next(feeds, None)),
-                op_types_to_quantize=["Conv"],
-                nodes_to_quantize=[node.name for node in model.graph.node if _bears_int8(node)],
+                op_types_to_quantize=kinds,
+                nodes_to_quantize=nodes,
                 per_channel=True,
+                # 7-bit weights: without VNNI, an x86 CPU adds pairs of products in 16 bits.
+                reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={"OpTypesToExcludeOutputQuantization": unrounded},
             )
@@ -109,7 +115,7 @@ def to_int8(model: onnx.ModelProto, inputs: Iterable[np.ndarray], engine: str) -
 
 
 def _network_inputs(export: Export, frames: Sequence[ImageLike]) -> Iterator[np.ndarray]:
-    """What the detector's network is given for these frames."""
+    """Yields the arrays that the detector's network is given for these frames."""
     network, scout = export.network("onnxruntime"), export.scout_network("onnxruntime")
     seen: list[np.ndarray] = []
 
@@ -127,7 +133,7 @@ def _network_inputs(export: Export, frames: Sequence[ImageLike]) -> Iterator[np.
 def in_precision(
     export: Export, precision: str, frames: Sequence[ImageLike], engine: str
 ) -> Export:
-    """An fp32 export in another precision.
+    """Converts an fp32 export to another precision.
 
     Args:
         frames: To calibrate INT8 on.

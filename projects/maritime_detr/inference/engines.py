@@ -6,6 +6,7 @@ Import them only through this module.
 
 import importlib
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -26,13 +27,18 @@ _MOST_SHAPES = 16
 
 
 def engines_for(device: str | None) -> list[str]:
-    """Those that know a device by this name."""
+    """Returns the engines that can use a device of this name."""
     kind = (device or "cpu").lower().partition(":")[0]
     return list(ENGINES) if kind == "cpu" else ["onnxruntime" if kind == "cuda" else "openvino"]
 
 
+def hardware_of(device: str | None) -> str:
+    """Names the kind of hardware that a timing holds for, such as "x86_64 cpu"."""
+    return f"{platform.machine()} {device or 'cpu'}".lower()
+
+
 def import_engine(module: str) -> Any:
-    """An engine or one of its submodules, with its telemetry off."""
+    """Imports an engine or one of its submodules, with its telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     try:
@@ -53,6 +59,10 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
     options.enable_mem_pattern = False  # it takes a second arena, and is no faster
     # Threads that go on spinning between frames take the cores from decoding and drawing.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # It would round the weights that an INT8 export keeps in fp32, such as depthwise ones.
+    options.add_session_config_entry(
+        "optimization.disable_specified_optimizers", "WeightBiasQuantization"
+    )
     if fixed:
         options.add_free_dimension_override_by_name("batch", 1)
     settings = {"device_id": number} if number else {}

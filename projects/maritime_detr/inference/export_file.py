@@ -17,7 +17,7 @@ from ..core.errors import InputError
 from ..core.model_files import fails_checksum
 from ..labels.people import people_among
 from .card import ModelCard
-from .engines import ENGINES, Network, engines_for, load_network
+from .engines import ENGINES, Network, engines_for, hardware_of, load_network
 from .pipeline import Pipeline
 from .windows import BLOCK
 
@@ -36,7 +36,7 @@ def _fields(message: bytes, number: int) -> list[bytes]:
 
 
 def _properties(model: bytes) -> dict[str, bytes]:
-    """An ONNX model's metadata. Importing the onnx package for it would take half a second."""
+    """Returns an ONNX model's metadata, without the half second that importing onnx takes."""
     entries = _fields(model, _METADATA_FIELD)
     return {b"".join(_fields(each, 1)).decode(): b"".join(_fields(each, 2)) for each in entries}
 
@@ -52,7 +52,8 @@ class Export:
     Attributes:
         graph: The detector as ONNX, or its file, from which an engine loads it in less memory.
         scout: A full-resolution model's scout, as ONNX.
-        checks: For each engine that it may run on, how it compared there with its checkpoint.
+        checks: For each engine that it may run on, how it compared there with its checkpoint
+            and, in a reduced precision, its `speed` beside fp32.
     """
 
     card: ModelCard
@@ -62,7 +63,7 @@ class Export:
     checks: dict[str, Any] = field(default_factory=dict)
 
     def model(self) -> Any:
-        """The detector's graph, parsed."""
+        """Returns the detector's graph as an ONNX `ModelProto`."""
         import onnx
 
         graph = self.graph
@@ -115,13 +116,21 @@ class Export:
         except (DecodeError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or cut short, or is not an ONNX file") from error
 
+    def _fastest_first(self, device: str | None) -> list[str]:
+        """Returns the engines that passed, by `export`'s timing if it was on such hardware."""
+        # Untimed, OpenVINO is the faster on fixed shapes and in reduced precisions.
+        varies = self.card.search and self.precision == "fp32"
+        passed = [name for name in (ENGINES[::-1] if varies else ENGINES) if name in self.checks]
+        speeds = {name: self.checks[name].get("speed", {}) for name in passed}
+        if all(speed.get("hardware") == hardware_of(device) for speed in speeds.values()):
+            passed.sort(key=lambda name: speeds[name]["ms"])
+        return passed
+
     def choose_engine(self, wanted: str | None, device: str | None) -> str:
-        """The one that is wanted, or else the fastest that is installed, if it passed its check."""
+        """Returns the wanted engine, or else the fastest installed, of those that passed."""
         if wanted not in (None, *ENGINES):
             raise InputError(f"engine is {' or '.join(ENGINES)}, not {wanted!r}")
-        # OpenVINO is the faster on fixed shapes and in reduced precisions.
-        varies = self.card.search and self.precision == "fp32"
-        allowed = [name for name in (ENGINES[::-1] if varies else ENGINES) if name in self.checks]
+        allowed = self._fastest_first(device)
         wanted = wanted or (None if len(able := engines_for(device)) > 1 else able[0])
         if wanted and wanted not in allowed:
             raise InputError(
@@ -131,13 +140,13 @@ class Export:
         return wanted or next(filter(find_spec, allowed), allowed[0])
 
     def network(self, engine: str, device: str = "cpu") -> Network:
-        """The detector, compiled. A search gives it too many shapes to compile each."""
+        """Compiles the detector: for any shape if it searches, as windows have too many."""
         size_hw = self.card.size_hw
         fixed = device == "cpu" and bool(size_hw)
         return load_network(self.graph, engine, device, self.precision, fixed, size_hw or _TRIAL_HW)
 
     def scout_network(self, engine: str, device: str = "cpu") -> Network | None:
-        """The scout, if there is one. It stays in fp32, as it was calibrated."""
+        """Compiles the scout, if there is one. It stays in fp32, as it was calibrated."""
         if self.scout is None:
             return None
         return load_network(self.scout, engine, device, "fp32", device == "cpu", _TRIAL_HW)
@@ -149,7 +158,7 @@ class Export:
         mode: str | None = None,
         scale: float | None = None,
     ) -> Pipeline:
-        """Ready to run. The last two are `Pipeline`'s."""
+        """Returns a pipeline that is ready to run. `mode` and `scale` are as for `Pipeline`."""
         device = (device or "cpu").lower()
         networks = self.network(engine, device), self.scout_network(engine, device)
         return Pipeline(self.card, *networks, device == "cpu", mode, scale)
