@@ -12,6 +12,7 @@ from maritime_detr import InputError
 from maritime_detr.checkpoints.config import load_config
 from maritime_detr.datasets import DroneDataset, RandomHSVGain, RandomScaleShift, stretch
 from maritime_detr.datasets.cache import FrameCache
+from maritime_detr.datasets.dataset import read_frame
 from tests.tiny import edit_json, tiny_config
 
 
@@ -34,6 +35,41 @@ def test_boxes_follow_the_pixels_through_the_whole_pipeline(root):
         x, y, w, h = cv2.boundingRect((grey > 0.75 * grey.max()).astype(np.uint8))
         boxes = item["data_samples"].gt_instances.bboxes.tensor
         assert boxes.tolist() == [pytest.approx([x, y, x + w, y + h], abs=1.1)]
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "painted"),
+    [
+        ("sr_detr_r18_custom", {}, True),
+        ("fast_sr_detr_r18_hituav", {}, True),
+        ("fullres_nano_custom", {}, True),
+        ("sr_detr_r18_visdrone", {}, False),
+        ("sr_detr_r18_visdrone", {"recipe": "fast"}, True),
+        ("sr_detr_r18_visdrone", {"own_classes": True}, True),
+        ("sr_detr_r18_visdrone", {"class_map": {"boat": None}}, True),
+    ],
+)
+def test_only_the_papers_own_runs_train_on_ignored_regions(config, options, painted, root):
+    region = {"image_id": 0, "category_id": 2, "bbox": [100, 70, 60, 40], "iscrowd": 1}
+    edit_json(root / "annotations/instances_train.json", lambda d: d.update(annotations=[region]))
+    settings = load_config(config, root, **options).train_dataloader.dataset
+    settings.update(layout="coco", metainfo=None)
+    dataset = DATASETS.build(settings)
+    if config.startswith("fullres"):
+        image = dataset.load_frame(0).image
+    else:
+        image = read_frame(dataset.get_data_info(0))
+    assert (image[70:110, 100:160] == image[70, 100]).all() == painted
+
+
+@pytest.mark.parametrize("test_mode", [False, True])
+def test_mmdetections_loading_step_paints_for_training_alone(test_mode, root):
+    pipeline = [{"type": "LoadImageFromFile", "backend_args": None}]
+    dataset = DroneDataset(
+        root, "train", pipeline=pipeline, class_map={"boat": None}, test_mode=test_mode
+    )
+    item = next(each for each in dataset if each["record"].crowd.any())
+    assert (item["img"] == cv2.imread(item["img_path"])).all() == test_mode
 
 
 def test_scaling_is_about_the_centre_and_exact_to_the_pixel():

@@ -17,7 +17,7 @@ fast = dict(
         ),
         train_cfg=dict(matcher=dict(l1_weight=0.5)),
     ),
-    train_dataloader=dict(dataset=dict(paste=dict(most=12))),
+    train_dataloader=dict(dataset=dict(paste=dict(most=12), paint_ignored=True)),
     train_cfg=dict(max_epochs=None, default_epochs=50),
     optim_wrapper=dict(
         optimizer=dict(type="maritime_detr.Muon", lr=2e-3, weight_decay=0.05, block=128),

@@ -236,6 +236,7 @@ def load_config(
             dataset["negatives"] = [os.fspath(each) for each in negatives]
     for dataset in own_datasets(cfg) if own_classes else []:
         dataset.update(layout="auto", metainfo=None, drop_empty=False)
+        dataset.pop("paint_ignored", None)
     if size_hw is not None:
         set_input_size(cfg, size_hw)
     set_search(cfg, search, scale)

@@ -160,7 +160,9 @@ class CropDataset(DroneDataset):
             rescaled(boxes, frame.shape, image.shape)
             for boxes in (xyxy[kept], xywh_to_xyxy(record.xywh[record.crowd]))
         )
-        return Scene(paint_out(image, ignored, xyxy), xyxy, labels[kept])
+        if info["hide_ignored"]:
+            image = paint_out(image, ignored, xyxy)
+        return Scene(image, xyxy, labels[kept])
 
     def any_with_objects(self) -> Scene | None:
         """Returns a recent colour frame that has objects, if there is one."""

@@ -25,7 +25,7 @@ from .paste import PasteObjects
 _UNUSED = ("backend_args", "proposal_file", "seg_map_suffix", "return_classes", "caption_prompt")
 
 
-def _data_info(record: ImageRecord, test_mode: bool) -> dict[str, Any]:
+def _data_info(record: ImageRecord, hide_ignored: bool) -> dict[str, Any]:
     objects = ~record.crowd
     boxes = clip(xywh_to_xyxy(record.xywh[objects]), record.size_hw)
     return {
@@ -34,7 +34,7 @@ def _data_info(record: ImageRecord, test_mode: bool) -> dict[str, Any]:
         "height": record.size_hw[0],
         "width": record.size_hw[1],
         "record": record,  # for the metric
-        "hide_ignored": record.partial and not test_mode,
+        "hide_ignored": hide_ignored,
         "instances": [
             {"bbox": box, "bbox_label": label, "ignore_flag": 0}
             for box, label in zip(boxes.tolist(), record.labels[objects].tolist(), strict=True)
@@ -43,10 +43,7 @@ def _data_info(record: ImageRecord, test_mode: bool) -> dict[str, Any]:
 
 
 def read_frame(info: Mapping[str, Any]) -> np.ndarray:
-    """Decodes an item's image.
-
-    In a partly labelled training image, the regions that nobody checked are painted out.
-    """
+    """Decodes an item's image and, for training, paints out its regions to ignore."""
     image = read_image(info["img_path"])
     if not info.get("hide_ignored"):
         return image
@@ -57,6 +54,12 @@ def read_frame(info: Mapping[str, Any]) -> np.ndarray:
 def _load(results: dict[str, Any]) -> dict[str, Any]:
     image = read_frame(results)
     return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
+
+
+def _is_plain_load(step: Any) -> bool:
+    """Returns whether a pipeline's step is MMCV's `LoadImageFromFile`, without any option."""
+    given = {k: v for k, v in step.items() if v is not None} if isinstance(step, Mapping) else None
+    return given == {"type": "LoadImageFromFile"}
 
 
 @DATASETS.register_module()
@@ -75,6 +78,9 @@ class DroneDataset(BaseDetDataset):
         paste: Arguments of a `PasteObjects` that goes before the pipeline's last step, or None.
         ann_file: A COCO file to read in place of the split's labels, relative to `data_root`.
         data_prefix: `dict(img=FOLDER)`, where the images of COCO labels are, likewise.
+        paint_ignored: False leaves the regions to ignore visible in training, as the papers do.
+            They are painted out all the same if `class_map` or `ignore` adds to them, and in a
+            partly labelled image.
     """
 
     def __init__(
@@ -90,6 +96,7 @@ class DroneDataset(BaseDetDataset):
         paste: Mapping[str, Any] | None = None,
         ann_file: Root | None = None,
         data_prefix: Mapping[str, Root] | None = None,
+        paint_ignored: bool = True,
         **kwargs: Any,
     ) -> None:
         if unused := [key for key in _UNUSED if kwargs.get(key)]:
@@ -99,9 +106,9 @@ class DroneDataset(BaseDetDataset):
         self.named = Named.of(ann_file, data_prefix)
         self.roots, self.split, self.layout = as_list(data_root), split, layout
         self.class_map, self.ignore, self.negatives = class_map, ignore, negatives
-        self.drop_empty = drop_empty
+        self.drop_empty, self.paint_ignored = drop_empty, paint_ignored
         # DetInferencer wants that name in the config, but every image must be decoded alike.
-        steps = [_load if step == {"type": "LoadImageFromFile"} else step for step in pipeline]
+        steps = [_load if _is_plain_load(step) else step for step in pipeline]
         if paste is not None:
             steps.insert(-1, PasteObjects(**paste))
         super().__init__(data_root=str(next(iter(self.roots), "")), pipeline=steps, **kwargs)
@@ -140,4 +147,5 @@ class DroneDataset(BaseDetDataset):
         if len(counts) > 1:
             shares = ", ".join(f"{count} of {source}" for source, count in counts.items())
             print_log(f"{split}: {len(images)} images, {shares}", "current")
-        return [_data_info(record, self.test_mode) for record in images]
+        paints = self.paint_ignored or bool(self.ignore) or None in (self.class_map or {}).values()
+        return [_data_info(im, not self.test_mode and (paints or im.partial)) for im in images]

@@ -82,6 +82,9 @@ def _settings(config: dict[str, Any]) -> str:
     config["save_best"] = None if decides == "coco/bbox_mAP" else decides
     if not (config.get("auto_scale_lr") or {}).get("enable"):
         config.pop("auto_scale_lr", None)
+    for node in nested_dicts(config.get("train_dataloader")):
+        if node.get("paint_ignored") is False:  # as in the releases without that setting
+            del node["paint_ignored"]
     for node in nested_dicts([config.get("val_dataloader"), config.get("test_dataloader")]):
         if steps := node.get("pipeline"):
             node["pipeline"] = [step for step in steps if step["type"] != "LoadAnnotations"]
