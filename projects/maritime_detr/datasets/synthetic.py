@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..core.files import write_json
+from ..labels.coco_writer import Annotation, write_coco
 
 CLASSES = ("swimmer", "boat")
 
@@ -107,19 +107,10 @@ def write_split(root: Path, split: str, classes: Sequence[str], scenes: Iterable
     folder = root / "images" / split
     folder.mkdir(parents=True, exist_ok=True)
     images: list[dict[str, Any]] = []
-    boxes: list[dict[str, Any]] = []
+    boxes: list[Annotation] = []
     for index, (scene, objects) in enumerate(scenes):
         name, (height, width, _) = f"synthetic_{index:04d}.jpg", scene.shape
         cv2.imencode(".jpg", scene)[1].tofile(folder / name)
         images.append({"id": index, "file_name": name, "height": height, "width": width})
-        boxes += [{"image_id": index, "category_id": c + 1, "bbox": b} for c, b in objects]
-    labels = {
-        "info": {"description": "synthetic sea scenes"},
-        "categories": [{"id": i + 1, "name": name} for i, name in enumerate(classes)],
-        "images": images,
-        "annotations": [
-            {"id": i + 1, **box, "area": box["bbox"][2] * box["bbox"][3], "iscrowd": 0}
-            for i, box in enumerate(boxes)
-        ],
-    }
-    write_json(root / "annotations" / f"instances_{split}.json", labels)
+        boxes += [Annotation(index, classes[label], xywh) for label, xywh in objects]
+    write_coco(root, split, classes, images, boxes, "synthetic sea scenes")
