@@ -56,6 +56,13 @@ def test_classes_are_the_union_and_every_box_keeps_its_name(scenes, beach):
         assert (own.xywh == joined.xywh).all()
 
 
+def test_training_is_told_of_classes_that_a_data_set_does_not_label(scenes, beach):
+    first, second = read_sources([scenes, beach], "train").notes
+    assert first.startswith(f"{scenes.name} does not label person, wood")
+    assert second.startswith("beach does not label swimmer")
+    assert read_sources([scenes, beach], "train", class_map=MAP).notes == []
+
+
 def test_a_map_merges_classes_and_a_pattern_ignores_one_in_some_files(scenes, beach):
     ignore = {"ABOARD_*": ["person"]}
     labels = read_sources([scenes, beach], "train", "coco", class_map=MAP, ignore=ignore)

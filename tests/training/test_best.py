@@ -1,5 +1,7 @@
 """Which weights become best.pth, with validations whose detections are taken from the labels."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -64,3 +66,28 @@ def test_earlier_weights_need_a_clear_lead_on_people(script, options, epoch, sce
     assert best["meta"]["metrics"]["merit/objects"] == swimmers
     if epoch == 3:
         assert_close(best["state_dict"], last["state_dict"], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("earlier", "later", "step"), [(ALL, 0, 1), (0, ALL, 2)])
+def test_a_run_resumed_with_other_val_images_scores_the_best_on_those(
+    earlier, later, step, scenes, tmp_path
+):
+    def run(epochs, images, script):
+        options = {"train_dataloader.dataset.indices": 4, "val_dataloader.dataset.indices": images}
+        cfg = tiny_config(scenes, **options, **{"train_cfg.max_epochs": epochs})
+        cfg.val_evaluator = dict(type="Scripted", script=[(found, 0) for found in script])
+        return train(cfg, tmp_path, resume=epochs > 1)
+
+    run(1, 4, [ALL - earlier])  # its score on these images will not count
+    runner = run(2, 7, [earlier, later])
+    best = read_checkpoint(tmp_path / "best.pth")
+    assert best["meta"]["iter"] == step
+
+    own, used = copy.deepcopy(runner.model.state_dict()), []
+    other = {key: value + 1 for key, value in own.items()}
+    runner.val_evaluator.metrics[0].script = [[0, 0]]
+    stem = runner.model.backbone.stem[0]
+    stem.register_forward_hook(lambda *_: used.append(stem.weight.clone()))
+    runner.train_loop.score_weights(other)
+    assert_close(used[0], other["backbone.stem.0.weight"])
+    assert_close(runner.model.state_dict(), own, rtol=0, atol=0)

@@ -20,11 +20,14 @@ from torch.testing import assert_close
 from maritime_detr import InputError
 from maritime_detr.checkpoints.config import load_config, settle_classes
 from maritime_detr.checkpoints.format import read_checkpoint, write_checkpoint
+from maritime_detr.cli import compare
+from maritime_detr.cli.shared import options as cli_options
+from maritime_detr.core.configs import config_path
 from maritime_detr.core.files import sole_use
 from maritime_detr.training import Runner, budget, loop
 from maritime_detr.training.interrupt import _StopHook
 from maritime_detr.training.train import train
-from tests.tiny import tiny_arguments, tiny_config
+from tests.tiny import run, tiny_arguments, tiny_config
 
 SCHEDULE = [
     dict(type="LinearLR", start_factor=0.1, by_epoch=False, end=5),
@@ -128,6 +131,31 @@ def test_a_time_budget_runs_the_whole_schedule_in_fewer_steps(scenes, tmp_path, 
     assert train(spied(scenes, **options), tmp_path, resume=True).steps == []
     more = train(spied(scenes, after=tick, **options), tmp_path, True, None, 0.2, Clock.now)
     assert more.iter > runner.iter
+
+
+def test_compare_gives_an_interrupted_run_only_the_rest_of_its_time(
+    scenes, tmp_path, tick, monkeypatch
+):
+    def in_this_process(*arguments):
+        monkeypatch.setattr(cli_options, "STARTED", Clock.now)
+        return arguments[0] != "train" or run(*arguments) == 0
+
+    def step(runner):
+        tick(runner)
+        if runner.iter in (3, 6):
+            signal.raise_signal(signal.SIGINT)
+
+    Spy.before, Spy.after = lambda *_: None, step
+    monkeypatch.setattr(compare, "_command", in_this_process)
+    config = tmp_path / "spied.py"
+    config.write_text(
+        f"_base_ = {config_path('demo_synthetic')!r}\ncustom_hooks = [dict(type='Spy')]"
+    )
+    arguments = tiny_arguments(scenes, **{"train_cfg.max_epochs": 50, "train_cfg.val_interval": 50})
+    command = "compare", config, "--out", tmp_path, "--no-fps", "--max-minutes", 0.4, *arguments
+    began = Clock.now
+    assert [run(*command) for _ in range(3)] == [1, 1, 0]
+    assert 18 <= Clock.now - began <= 24
 
 
 def test_without_max_epochs_the_schedule_is_stretched_over_all_the_time(scenes, tmp_path, tick):

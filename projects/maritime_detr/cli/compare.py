@@ -1,6 +1,6 @@
 """Trains and scores some configs under the same conditions, and gathers the table.
 
-Running it again skips what has finished and resumes what has not.
+Running it again skips what has finished and resumes what has not, with the time it has left.
 """
 
 import argparse
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{work_dir} holds a run with other settings; choose another --out")
 
     shared = options.config_arguments(args)
-    budget = ["--max-minutes", args.max_minutes] if args.max_minutes else []
+    budget = ["--max-minutes", args.max_minutes, "--total-time"] if args.max_minutes else []
     failed = []
     for work_dir, (path, seed) in runs.items():
         print(f"\n{work_dir}", flush=True)

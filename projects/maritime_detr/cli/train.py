@@ -24,6 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fit the run and its schedule, validation included, into this much wall time",
     )
     parser.add_argument(
+        "--total-time",
+        action="store_true",
+        help="with --resume, the time that the run has had counts towards --max-minutes",
+    )
+    parser.add_argument(
         "--precision",
         choices=["fp32", "bf16", "fp16"],
         help="default: bf16 where the hardware has it, else fp32",
@@ -66,5 +71,7 @@ def run(args: argparse.Namespace) -> None:
         cfg.auto_scale_lr.enable = True
     resume = True if args.resume == "auto" else args.resume  # as MMDetection spells it
     precision = args.precision or ("amp" if args.amp else None)
-    runner = train(cfg, args.work_dir, resume, precision, args.max_minutes, options.STARTED)
+    runner = train(
+        cfg, args.work_dir, resume, precision, args.max_minutes, options.STARTED, args.total_time
+    )
     runner.logger.info(f"Done after {runner.iter} steps; the checkpoints are in {runner.work_dir}")

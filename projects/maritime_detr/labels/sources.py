@@ -11,7 +11,7 @@ from .class_map import ClassMap, Ignore, check_class_map, ignore_in_files, map_c
 from .folders import SPLIT_NAMES, fold
 from .layouts import UNNAMED, Named, Root, missing_split, read_split, recognise, root_folder
 from .negatives import read_negatives
-from .records import LabelSet, class_keys
+from .records import NO_CATEGORY, LabelSet, class_keys
 
 
 def as_list(value: Any) -> list[Any]:
@@ -108,6 +108,19 @@ def _pinned(labels: LabelSet, classes: Sequence[str], advice: str, may_lack: boo
     return labels.with_classes(classes, advice, may_lack)
 
 
+def _noting_unlabelled(labels: LabelSet, name: str) -> LabelSet:
+    """Notes the classes that one of several data sets does not label."""
+    lacking = [
+        each
+        for each, category in zip(labels.classes, labels.category_ids, strict=True)
+        if category == NO_CATEGORY
+    ]
+    if not lacking:
+        return labels
+    note = f"{name} does not label {some_of(lacking, 8)}, so any that it shows count as background"
+    return replace(labels, notes=[*labels.notes, note])
+
+
 def _joined(parts: Sequence[LabelSet], category_ids: tuple[int, ...]) -> LabelSet:
     """Joins labels, whose boxes are numbered by the first one's classes."""
     return replace(
@@ -200,6 +213,8 @@ def read_sources(
     may_lack = may_lack or len(sources) > 1 or bool(class_map)
     classes = classes or _union(parts)
     parts = [_pinned(part, classes, advice, may_lack) for part in parts]
+    if len(sources) > 1:
+        parts = [_noting_unlabelled(p, each[0].name) for p, each in zip(parts, read, strict=True)]
     ids = parts[0].category_ids if len(sources) == 1 else tuple(range(1, len(classes) + 1))
     if "train" in wanted and (patterns := as_list(negatives)):
         parts.append(_negatives(patterns, sources))

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mmengine.dist import barrier, master_only
+from mmengine.dist import barrier, broadcast_object_list, master_only
 from mmengine.hooks import CheckpointHook as StockCheckpointHook
 from mmengine.runner import Runner
 
@@ -81,6 +81,22 @@ class CheckpointHook(StockCheckpointHook):
         barrier()
         finished.unlink(missing_ok=True)
 
+    def after_planning(self, runner: Runner) -> None:
+        """Scores `best.pth` again if this command validates on other images than the last did.
+
+        `TrainLoop` calls this once it has fitted the validations into its time.
+        """
+        loop, weights = runner.train_loop, [None]
+        if self._best and loop.validation_images and runner.rank == 0:
+            best = read_checkpoint(Path(runner.work_dir, BEST))
+            scored_on = best["meta"].get("validation_images", self._best.get("images"))
+            if scored_on not in (None, loop.validation_images):
+                weights = [best["state_dict"]]
+        broadcast_object_list(weights)
+        if weights[0] is not None:
+            runner.logger.info(f"Scoring {BEST} again, on the images that this run validates on")
+            self._best = loop.score_weights(weights[0])
+
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if time.monotonic() - self._saved_at >= self.max_gap_s or self._is_behind:
             self.write_last(runner)
@@ -119,13 +135,11 @@ class CheckpointHook(StockCheckpointHook):
         score, record = metrics[key], self._best.get(key, metrics[key])
         ending = self.is_last_train_epoch(runner)
         margin = merit.margin if merit and ending else 0
-        # Time budgets may validate on different images. Such scores do not compare, and the
-        # longer-trained weights are the safer choice.
-        comparable = self._best.get("images") == metrics.get("images")
-        if better := not comparable or sign * (score - record) + margin >= 0:
+        if better := sign * (score - record) + margin >= 0:
             self._best = dict(metrics)
-            path = Path(runner.work_dir, BEST)
-            save_run(runner, path, {"metrics": metrics}, save_optimizer=False)
+            images = getattr(runner.train_loop, "validation_images", None)
+            meta = {"metrics": metrics, "validation_images": images}
+            save_run(runner, Path(runner.work_dir, BEST), meta, save_optimizer=False)
             runner.logger.info(f"Saved {BEST}, with {key} {score:.4f}")
         elif ending:
             runner.logger.info(

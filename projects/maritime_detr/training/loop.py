@@ -1,8 +1,9 @@
 """The training loop: by epochs, within a time budget if there is one, resumable at any step."""
 
+import copy
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import torch
 from mmengine import dist
 from mmengine.runner import EpochBasedTrainLoop, Runner
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from ..core.errors import InputError
@@ -18,6 +19,7 @@ from ..registry import LOOPS
 from .budget import Budget
 from .cuda_graphs import choose_step
 from .finish import calibration_frames
+from .parts import detector_of
 from .preparation import fit_model, prepare_run
 
 _SAVED_BYTES_PER_S = 150e6
@@ -80,6 +82,7 @@ class TrainLoop(EpochBasedTrainLoop):
         fine_tunes: Whether the run continues a trained model, which is then validated first.
         started: The `time.monotonic` reading from which a time budget counts.
         resumed: The `state_dict` of the checkpoint that the run continues from, if it has one.
+        counts_earlier_time: Whether the time until that checkpoint is part of the budget.
     """
 
     def __init__(
@@ -107,7 +110,8 @@ class TrainLoop(EpochBasedTrainLoop):
         self.fine_tunes = False
         self.started = time.monotonic()
         self.resumed: dict[str, float] | None = None
-        self._position = 0.0
+        self.counts_earlier_time = False
+        self._position = self._earlier_s = 0.0
         fit_model(runner, self.dataloader.dataset)
 
     @property
@@ -133,6 +137,17 @@ class TrainLoop(EpochBasedTrainLoop):
         """Whether no further step will be taken."""
         return self.stop_training or not self.steps_left
 
+    @property
+    def _validation_stride(self) -> int:
+        return self.budget.validation_stride if self.budget else 1
+
+    @property
+    def validation_images(self) -> int:
+        """About how many images each validation takes."""
+        if self.runner.val_loop is None:
+            return 0
+        return math.ceil(len(self.runner.val_dataloader.dataset) / self._validation_stride)
+
     def state_dict(self, steps: int) -> dict[str, float]:
         """Where the run stands, in epochs, which keep their meaning if the batch size changes.
 
@@ -143,6 +158,7 @@ class TrainLoop(EpochBasedTrainLoop):
         return {
             "epochs": steps / self._epoch_steps,
             "schedule_epochs": position / self._epoch_steps,
+            "seconds": self._earlier_s + time.monotonic() - self.started,
         }
 
     def _take_up(self) -> None:
@@ -153,6 +169,9 @@ class TrainLoop(EpochBasedTrainLoop):
         self._iter = round(state["epochs"] * self._epoch_steps)
         self._epoch = self._iter // self._epoch_steps
         self._position = round(state["schedule_epochs"] * self._epoch_steps, 6)
+        self._earlier_s = state.get("seconds", 0.0)
+        if self.counts_earlier_time and self._earlier_s:
+            self.started = time.monotonic()  # the run has paid for one start-up already
 
     def run(self) -> nn.Module:
         runner = self.runner
@@ -170,7 +189,9 @@ class TrainLoop(EpochBasedTrainLoop):
         if self._iter + self.steps_left > self._max_iters:
             runner.optim_wrapper._max_counts = -1  # accumulation must not count on a last step
         if self.max_minutes is not None:
-            self.budget = self._make_budget(self.started + 60 * self.max_minutes)
+            spent_s = self._earlier_s if self.counts_earlier_time else 0
+            self.budget = self._make_budget(self.started + 60 * self.max_minutes - spent_s)
+        runner.call_hook("after_planning")  # `validation_images` is now known
         if self.fine_tunes and not self._iter:
             self._validate()
         while not self.ended:
@@ -262,12 +283,27 @@ class TrainLoop(EpochBasedTrainLoop):
         batch_s = loading_s / max(1, loader.num_workers) + network_s
         return batch_s * len(loader), (loading_s + network_s) / len(batch["inputs"])
 
+    @torch.no_grad()
+    def score_weights(self, weights: Mapping[str, Tensor]) -> dict[str, float]:
+        """Returns the metrics of other weights on this run's validation images. No hook runs."""
+        loader, evaluator = self.runner.val_dataloader, self.runner.val_evaluator
+        model, detector = self.runner.model.eval(), detector_of(self.runner)
+        own = copy.deepcopy(detector.state_dict())
+        # A calibration only changes the search, which must be the same for both.
+        detector.load_state_dict({**weights, **{k: own[k] for k in own.keys() & {"calibration"}}})
+        try:
+            with _drawing_only(loader, slice(None, None, self._validation_stride)):
+                for batch in loader:
+                    evaluator.process(model.val_step(batch), batch)
+        finally:
+            detector.load_state_dict(own)
+        return evaluator.evaluate(len(loader.dataset))
+
     def _validate(self) -> None:
         if self.runner.val_loop is None:
             return
         began = time.monotonic()
-        stride = self.budget.validation_stride if self.budget else 1
-        with _drawing_only(self.runner.val_dataloader, slice(None, None, stride)):
+        with _drawing_only(self.runner.val_dataloader, slice(None, None, self._validation_stride)):
             self.runner.val_loop.run()
         if self.budget:
             self.budget.record_validation(time.monotonic() - began)

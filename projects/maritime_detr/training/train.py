@@ -110,6 +110,7 @@ def train(
     precision: str | None = None,
     max_minutes: float | None = None,
     started: float | None = None,
+    total_time: bool = False,
 ) -> Runner:
     """Trains, and leaves `best.pth` and `last.pth` in the work directory.
 
@@ -119,6 +120,7 @@ def train(
             yet. A path continues from that file.
         max_minutes: The wall time that the run must fit, validation included.
         started: The `time.monotonic` reading that it counts from; by default, now.
+        total_time: What a resumed run took until its checkpoint counts towards `max_minutes`.
     """
     started = time.monotonic() if started is None else started
     cfg = copy.deepcopy(cfg)
@@ -137,7 +139,7 @@ def train(
         # Built here, not in train(), so that their settings' errors are told from the program's.
         runner.train_loop, runner.val_loop, people_of(runner)
         runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
-    runner.train_loop.started = started
+    runner.train_loop.started, runner.train_loop.counts_earlier_time = started, total_time
     runner._load_from, runner._resume = source, resume_from is not None
     if reshaped:
         runner.logger.info(f"The network has the widths and depths of {source}, not the config's")
