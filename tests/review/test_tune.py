@@ -9,6 +9,8 @@ from maritime_detr import Detector
 from maritime_detr.experiments import tune
 from maritime_detr.experiments.before_after import Comparison, Scores, keeping_recall
 from maritime_detr.labels.sources import read_sources
+from maritime_detr.survey.coverage.recall import curve_of, is_measured
+from maritime_detr.survey.working_scale import good_sizes
 from tests.reviewed import judge
 from tests.tiny import run
 
@@ -61,6 +63,8 @@ def test_its_report_is_what_the_exported_model_then_does(data, scenes, tmp_path,
     )
     assert tuned.card.classes == start.card.classes and tuned.card.imagery == "colour"
     assert tuned.card.data[:-1] == start.card.data and "model-labelled" in tuned.card.data[-1]
+    assert not is_measured(curve_of(tuned.card, 1, tuned.score_thr, False))
+    assert good_sizes(tuned.card) == good_sizes(start.card)  # so high flights are still enlarged
     assert re.search(rf"Threshold +{start.score_thr} +{tuned.score_thr}\n", report)
     stated = np.array(re.findall(r"People found, of (\d+) +(\d+) +(\d+)", report), int)
     assert stated.shape == (3, 3) and (stated[:, 2] >= stated[:, 1]).all()
@@ -82,6 +86,7 @@ def test_mistakes_are_refused_before_any_training(data, tmp_path, capsys):
     for arguments, cause in [
         (["tune", data, "--out", data], "not empty"),
         (["tune", tmp_path / "none", "--out", out], "none"),
+        (["tune", data, "--model", "thermal", "--max-minutes", 0.01, "--out", out], "are colour"),
         (["calibrate", "sea", "--data-root", data, "--split", "val", "--out", out], "partly"),
     ]:
         assert run(*arguments) == 1 and not out.exists()

@@ -1,7 +1,9 @@
 """The chance of detection that a survey states, against figures worked out by hand."""
 
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,20 +22,22 @@ from benchmarks.simulator import PLANE
 from maritime_detr import Detector
 from maritime_detr.detector import read_card
 from maritime_detr.inference.card import ModelCard, SizeRecall
+from maritime_detr.labels.sources import read_sources
 from maritime_detr.survey import Setup
 from maritime_detr.survey.algorithm import Survey
 from maritime_detr.survey.consistency import Episode
 from maritime_detr.survey.coverage.bands import bands_of
 from maritime_detr.survey.coverage.grid import CELL_M, TILE
-from maritime_detr.survey.coverage.recall import curve_of, unmeasured
+from maritime_detr.survey.coverage.recall import curve_of, is_measured, unmeasured
 from maritime_detr.survey.coverage.search_record import Mapper
 from maritime_detr.survey.fix import Doubt
 from maritime_detr.survey.look import Look, Moment
 from maritime_detr.survey.outputs.shapes import coverage_geojson
 from tests.flights import SIZE_HW, boxes_at, film, find_orange, fix_of, north_at, surveyed
+from tests.tiny import run
 
 SEA = curve_of(read_card("sea"), 0.74, 0.48, sparse=False)
-CARD = ModelCard("m", ("swimmer",), ("swimmer",), size_hw=(360, 640))
+CARD = ModelCard("m", ("swimmer",), ("swimmer",), size_hw=(360, 640), frames=100)
 CARD = replace(CARD, recall=(SizeRecall(0, None, 0, 50), SizeRecall(4, 64, 950, 1000)))
 NOBODY = boxes_at([])
 
@@ -75,6 +79,29 @@ def test_a_cards_counts_are_pooled_and_taken_at_their_lower_bound():
     expected = [(8, low[0]), (16, low[1]), (512, 0)]
     assert np.allclose(curve_of(card, 0.5, card.score_thr, False), expected, atol=1e-3)
     assert curve_of(card, 0.5, card.score_thr + 0.01, False) == unmeasured(0.5)
+
+
+def test_a_recall_that_was_counted_on_another_model_gives_no_chance():
+    assert not is_measured(curve_of(replace(CARD, frames=0), 1, CARD.score_thr, False))
+
+
+def test_a_recall_from_streets_gives_no_chance_until_it_is_measured_on_water(scenes, tmp_path):
+    def has_a_chance(model):
+        card = read_card(model)
+        return is_measured(curve_of(card, 1, card.score_thr, False))
+
+    assert not has_a_chance("thermal")
+    model, out = "thermal", tmp_path / "ours.pth"
+    for name, expected in ("drills", True), ("hit_uav", False):
+        picture = read_sources(scenes, "val").images[0].path
+        for part in "images", "labels":
+            (tmp_path / name / part / "val").mkdir(parents=True)
+        shutil.copy(picture, tmp_path / name / "images/val")
+        (tmp_path / name / f"labels/val/{Path(picture).stem}.txt").write_text("0 0.5 0.5 0.1 0.1")
+        (tmp_path / name / "data.yaml").write_text("val: images/val\nnames: [Person]")
+        data = "--data-root", tmp_path / name, "--split", "val"
+        assert run("calibrate", model, *data, "--out", out) == 0
+        assert has_a_chance(model := out) == expected
 
 
 def test_frames_of_one_pass_count_once_and_only_two_passes_count(tmp_path):

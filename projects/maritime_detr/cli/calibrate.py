@@ -65,5 +65,6 @@ def run(args: argparse.Namespace) -> None:
         negatives = read_negatives(args.negatives)
         refuse_fatal(negatives.faults, "the negatives")
         records = records + negatives.images
-    print(calibrate_checkpoint(path, records, out, args.device, args.false_alarms))
+    names = [Path(root).resolve().name for root in args.data_root]
+    print(calibrate_checkpoint(path, records, out, args.device, args.false_alarms, names))
     print(f"Wrote {out}")

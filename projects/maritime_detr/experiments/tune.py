@@ -9,20 +9,25 @@ from mmengine.config import Config
 
 from ..checkpoints.config import load_config
 from ..checkpoints.format import LAST, description, read_checkpoint, stored_card, write_checkpoint
+from ..core.card_notes import with_calibration
 from ..core.errors import InputError
 from ..core.files import sole_use
+from ..core.images import read_image
 from ..datasets.generated import write_generated
 from ..export.export import export, spread
 from ..inference.card import ModelCard
 from ..labels.check import find_faults, refuse_fatal
 from ..labels.people import people_among
 from ..labels.sources import read_sources
+from ..media.frame import Frame, Source
+from ..media.imagery import seen_imagery
 from ..training.train import train
 from .before_after import Comparison, Frames, keeping_recall, scores_on
 
 _CROPS = {"mined": 0.55, "anywhere": 0.2, "held_out": 0}
 _LEAST_GENERATED = 12  # scenes to train on; there is one for each two of the crew's frames
 _MOST_FRAMES = 200  # of a set to compare on
+_CHECKED_FRAMES, _MOST_UNSUITED = 20, 0.25  # of a data set, and the share of those
 
 
 def _frames(name: str, roots: Sequence[Path], card: ModelCard) -> Frames:
@@ -31,6 +36,18 @@ def _frames(name: str, roots: Sequence[Path], card: ModelCard) -> Frames:
     people = {*card.people, *people_among(labels.classes)}
     numbers = [number for number, each in enumerate(labels.classes) if each in people]
     return Frames(name, spread(labels.images, _MOST_FRAMES), numbers)
+
+
+def _refuse_other_imagery(root: Path, card: ModelCard) -> None:
+    """Raises InputError if a data set is plainly of the kind that the model is never given."""
+    paths = [Path(each.path) for each in spread(read_sources(root, "val").images, _CHECKED_FRAMES)]
+    frames = (Frame(read_image(path), Source(path, "photo", path)) for path in paths)
+    other = [kinds[0] for kinds, _ in map(seen_imagery, frames) if card.imagery not in kinds]
+    if card.imagery and len(other) > _MOST_UNSUITED * len(paths):
+        raise InputError(
+            f"pictures in {root} are {other[0]}, but {card.name} is for {card.imagery} ones; "
+            f"give a {other[0]} model with --model, and survey each camera's footage apart"
+        )
 
 
 def _config(model: str, card: ModelCard, roots: Sequence[Path], taught: str) -> Config:
@@ -64,6 +81,8 @@ def tune(
         raise InputError(f"{out} is not empty; choose another --out")
     sets = [_frames("Your held-out water", data, card)]
     sets += [_frames(f"Elsewhere: {elsewhere}", [elsewhere], card)] if elsewhere else []
+    for root in [*data, elsewhere] if elsewhere else data:
+        _refuse_other_imagery(root, card)
     with sole_use(out), TemporaryDirectory(prefix=".", dir=out) as scratch:
         roots, last = [*data], Path(scratch, LAST)
         if card.imagery != "thermal":  # generated scenes limit how much the model forgets
@@ -79,12 +98,15 @@ def tune(
         threshold = keeping_recall(before, after, card.score_thr)
         tuned = read_checkpoint(last)
         description(tuned)["name"] = name = f"{card.name}, tuned"
-        note = f"Its recall is that of {card.name}, and was not measured again."
+        # Partly labelled frames cannot measure a recall. The old one still chooses the working
+        # scale, but gives no chance of detection, as the new card counts no frames.
+        note = f"Until it is calibrated, its recall is that of {card.name}, and was not measured."
+        notes = with_calibration(card.notes, ()) or ""
         own = replace(
             stored_card(tuned),
             name=name,
             score_thr=threshold,
-            notes=f"{card.notes or ''} {note * bool(card.recall)}".strip() or None,
+            notes=f"{notes} {note * bool(card.recall)}".strip() or None,
             **{key: getattr(card, key) for key in ("imagery", "licence", "recall")},
         )
         write_checkpoint(tuned, out / "model.pth", own)

@@ -11,6 +11,7 @@ from ..checkpoints.card import with_settings
 from ..checkpoints.format import read_checkpoint, write_checkpoint
 from ..checkpoints.torch_detector import TorchDetector
 from ..checkpoints.torch_pipeline import pipeline_of
+from ..core.card_notes import with_calibration
 from ..core.errors import InputError
 from ..inference import calibration, threshold
 from ..labels.records import ImageRecord
@@ -22,6 +23,7 @@ def calibrate_checkpoint(
     out: str | os.PathLike[str] | None = None,
     device: str | None = None,
     false_alarms: float | None = None,
+    data: Sequence[str] = (),
 ) -> str:
     """Sets a checkpoint's sparse search, threshold and recall, and returns the result in words.
 
@@ -30,6 +32,7 @@ def calibrate_checkpoint(
             without labels count too, as frames with nothing to find.
         out: Where to write it. By default it is calibrated in place.
         false_alarms: How many a frame to aim at, instead of the card's number.
+        data: The names of the frames' data sets, unless training held the frames out.
     """
     if not records:
         raise InputError("there are no frames to calibrate on")
@@ -48,5 +51,6 @@ def calibrate_checkpoint(
         detector.card = with_settings(detector.card, detector.config, stored["state_dict"])
         lines.append(calibration.describe(sparse, len(records), detector.model.search.mode))
     card = threshold.with_threshold(detector.card, pipeline_of(detector), records)
+    card = replace(card, notes=with_calibration(card.notes, data))
     write_checkpoint(stored, Path(out or path), card)
     return "\n".join([threshold.describe(card), *lines])

@@ -1,11 +1,13 @@
 """Turns the counts on a model's card into a cautious chance of finding a person in one frame."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
+from ...core.card_notes import calibrated_on
 from ...inference.card import ModelCard, SizeRecall
 
 Curve = tuple[tuple[float, float], ...]
@@ -18,6 +20,7 @@ _MOST_BEYOND = 4.0  # times the largest size that was measured, up to which its 
 # The roots of swimmers' box areas. SeaDronesSee's have sextiles of about 0.6, 0.9 and 1.3 m.
 _PEOPLE_M = (0.5, 0.8, 1.2)
 _UPRIGHT = 0.3  # of a swimmer's length shows above the water, and is not foreshortened
+_WITHOUT_WATER = re.compile(r"hit.?uav|visdrone", re.I)  # data sets of streets and yards
 
 LARGEST_M = max(_PEOPLE_M)
 
@@ -59,13 +62,19 @@ def _curve(sizes: tuple[SizeRecall, ...], scale: float, share: float) -> Curve:
     return tuple((round(size / scale, 2), round(recall, 3)) for size, recall in steps)
 
 
+def _holds_on_water(card: ModelCard) -> bool:
+    """Returns whether a card's counts were taken with this model, and not only on streets."""
+    data = calibrated_on(card.notes) or card.data
+    return card.frames > 0 and not (data and all(map(_WITHOUT_WATER.search, data)))
+
+
 def curve_of(card: ModelCard, scale: float, score_thr: float, sparse: bool) -> Curve:
     """Returns a model's curve at a working scale. Above the card's threshold it is not known.
 
     Args:
         sparse: The frame had a sparse search, which finds a share of what a full one does.
     """
-    if not (card.recall and card.people) or score_thr > card.score_thr:
+    if not (card.recall and card.people and _holds_on_water(card)) or score_thr > card.score_thr:
         return unmeasured(scale)
     share = min(1.0, card.search["calibration"]["kept"]) if sparse and card.search else 1.0
     return _curve(card.recall, scale, share)
