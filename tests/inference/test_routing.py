@@ -39,6 +39,11 @@ def ironbow(size_hw=(90, 160)):
     return cv2.applyColorMap(cv2.equalizeHist(grey(size_hw)[..., 0]), cv2.COLORMAP_INFERNO)
 
 
+def sepia():
+    brightness = cv2.equalizeHist(grey((720, 1280))[..., 0])
+    return (brightness[..., None] * (0.7, 0.88, 1)).astype(np.uint8)
+
+
 def save(path, image, **metadata):
     Image.fromarray(image[..., ::-1] if image.ndim == 3 else image).save(path, **metadata)
     return path
@@ -85,6 +90,8 @@ def route(router, *paths):
         ("a.jpg", lambda: grey((1080, 1920)), {}, BOTH),
         ("a.jpg", lambda: grey((1500, 2000)), {}, ["colour"]),
         ("a.jpg", ironbow, {}, BOTH),
+        ("a.jpg", sepia, {}, BOTH),
+        ("a.jpg", lambda: np.hstack([sea(), grey()]), {}, BOTH),
     ],
 )
 def test_which_models_get_a_picture(name, image, metadata, kinds, tmp_path):

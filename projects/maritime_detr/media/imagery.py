@@ -28,6 +28,10 @@ _SENSORS = {(640, 512), (384, 288), (336, 256), (320, 256), (256, 192), (160, 12
 _MOST_THERMAL_PIXELS = 1920 * 1200
 # Most of a false-colour picture is vivid, in many hues. Water that is as vivid has one.
 _VIVID, _LEAST_VIVID_SHARE, _LEAST_HUES_DEG = 150, 0.5, 25
+# In a pale palette, colour follows brightness alone. Brightness spans the second figure times
+# what that leaves unexplained, which on water it seldom does.
+_LEAST_CONTRAST, _LEAST_CLEANNESS = 60, 55
+_LEAST_NEUTRAL_SHARE = 0.4  # of a split screen, or of a grey picture whose hot spots are tinted
 
 
 class Verdict(NamedTuple):
@@ -69,6 +73,19 @@ def is_false_colour(frame: Frame) -> bool:
     return bool(high - low >= _LEAST_HUES_DEG)
 
 
+def _is_pale_palette(frame: Frame) -> bool:
+    """Returns whether a picture looks tinted, as in sepia, or is pure grey in large part."""
+    pixels = cv2.cvtColor(frame.thumbnail[::2, ::2], cv2.COLOR_BGR2YCrCb).reshape(-1, 3)
+    brightness, *chroma = pixels.T
+    neutral = (chroma[0] == 128) & (chroma[1] == 128) & (brightness > 20) & (brightness < 240)
+    if neutral.mean() >= _LEAST_NEUTRAL_SHARE:  # black bars and glare do not count
+        return True
+    counts = np.bincount(level := brightness.astype(int) // 4).clip(1)
+    left = math.hypot(*((c - (np.bincount(level, c) / counts)[level]).std() for c in chroma))
+    contrast = np.ptp(np.percentile(brightness, (2, 98)))
+    return bool(contrast >= max(_LEAST_CONTRAST, _LEAST_CLEANNESS * left))
+
+
 def seen_imagery(frame: Frame) -> Verdict:
     """Returns what a frame's name, size and pixels show. Grey may as well be dusk or fog."""
     height, width, _ = frame.image.shape
@@ -87,4 +104,6 @@ def seen_imagery(frame: Frame) -> Verdict:
         return Verdict(_EITHER, "it is of a thermal sensor's size")
     if grey or is_false_colour(frame):
         return Verdict(_EITHER, "it is grey" if grey else "its colours look false")
+    if _is_pale_palette(frame):
+        return Verdict(_EITHER, "it looks tinted, or is partly grey")
     return Verdict(("colour",), "it is in natural colours")
