@@ -1,4 +1,6 @@
+import io
 import math
+import struct
 from datetime import datetime
 
 import numpy as np
@@ -8,6 +10,9 @@ from PIL.ExifTags import GPS, IFD, Base
 from PIL.PngImagePlugin import PngInfo
 
 from maritime_detr import InputError
+from maritime_detr.survey import Setup
+from maritime_detr.survey.geometry import offset_between
+from maritime_detr.survey.locate import locate
 from maritime_detr.survey.telemetry import read_recording
 from maritime_detr.survey.telemetry.photo import read_photo
 
@@ -248,6 +253,38 @@ def test_a_cropped_or_turned_photo_loses_what_no_longer_holds(read):
         assert (fix.fov_deg, fix.lens, fix.laser_m, fix.yaw_deg) == (None, None, None, 120)
     fix = read(xmp, Orientation=6)
     assert (fix.yaw_deg, fix.lens, fix.airframe, fix.pitch_deg) == (None, None, None, -40)
+
+
+def exif_of(image, thumbnail):
+    """Returns the EXIF that a camera would write."""
+    exif, small = Image.Exif(), io.BytesIO()
+    shot = {Base.ExifImageWidth: image.width, Base.ExifImageHeight: image.height}
+    exif.get_ifd(IFD.Exif).update(shot | {Base.FocalLengthIn35mmFilm: 24})
+    data = bytearray(exif.tobytes())
+    if thumbnail:  # Pillow writes none, so its directory is linked in after the first, of one tag
+        image.resize((160, 120)).save(small, "JPEG")
+        struct.pack_into(">I", data, 6 + 8 + 2 + 12, end := len(data) - 6)
+        tags = 513, 4, 1, end + 30, 514, 4, 1, small.tell()
+        data += struct.pack(">HHHIIHHIII", 2, *tags, 0) + small.getvalue()
+    return bytes(data)
+
+
+@pytest.mark.parametrize("thumbnail", [True, False])
+def test_a_photo_that_is_smaller_than_its_exif_says(thumbnail, tmp_path):
+    def place(image, x, y):
+        xmp = packet(attributes(DJI, **POSE, GpsLatitude=54.00001, GpsLongitude=7.00001))
+        image.save(path := tmp_path / "a.jpg", exif=exif_of(whole, thumbnail), xmp=xmp.encode())
+        return locate(path, x, y, Setup(takeoff_m=0))
+
+    noise = np.random.default_rng(0).integers(0, 255, (45, 60), np.uint8)
+    whole = Image.fromarray(noise).resize((800, 600))
+    true = place(whole, 420, 310)
+    resized = place(whole.resize((400, 300)), 210, 155)
+    assert abs(offset_between(true, resized)) < 0.01
+    assert (resized.error_m == pytest.approx(true.error_m)) == thumbnail
+    for x, y in (400, 300), (200, 150), (40, 30), (400, 30):
+        cropped = place(whole.crop((x, y, x + 400, y + 300)), 420 - x, 310 - y)
+        assert abs(offset_between(true, cropped)) < cropped.error_m
 
 
 @pytest.mark.parametrize(

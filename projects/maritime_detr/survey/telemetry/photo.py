@@ -16,12 +16,14 @@ from ...core.numbers import number
 from ...media.xmp import Xmp, read_xmp
 from ..fix import Fix, place
 from .conventions import ZONE_STEP_S, check_mount
+from .photo_crop import corner_crops, matches_thumbnail
 from .photo_lens import read_optics
 from .photo_pose import read_pose
 
 _SQUAREST, _WIDEST = 1.2, 1.95  # the shapes that cameras take, from 5:4 to 17:9
 _MOST_CLOCK_ERROR_S = 120
 _MOST_ZONE_S = 14 * 3600
+_STATED_SIZE, _SAME_SIZE = (Base.ExifImageWidth, Base.ExifImageHeight), 1.01
 
 Tags = Mapping[int, Any]
 
@@ -91,9 +93,10 @@ def _problem(xmp: Xmp, shape: float, stated_shape: float) -> str | None:
 
 
 def read_photo(path: str | os.PathLike[str], mount: str = "gimbal") -> Fix:
-    """Returns a photo's fix, from the file's header alone.
+    """Returns a photo's fix, from the file's header.
 
-    A cropped photo has no field of view, and one that is stored turned has no heading.
+    A photo that was cropped to another shape has no field of view, and one that is stored turned
+    has no heading. One that may have been cropped to the same shape has those crops as `instead`.
 
     Args:
         mount: "gimbal", or "airframe" for a camera that is fixed to the aircraft.
@@ -107,12 +110,14 @@ def read_photo(path: str | os.PathLike[str], mount: str = "gimbal") -> Fix:
                 shot, gps = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
                 names = exif.get(Base.Make), exif.get(Base.Model), xmp.get("tiff:Make")
                 turned = exif.get(Base.Orientation, 1) not in (0, 1)
+                wide, high = (number(shot.get(tag)) for tag in _STATED_SIZE)
+                smaller = wide / width if wide and high else 1.0
+                may_be_cropped = smaller > _SAME_SIZE and not matches_thumbnail(image)
     except InputError:
         raise
     except (OSError, SyntaxError, ValueError, LookupError) as error:  # as Pillow meets damage
         raise InputError(f"cannot read {path}: {first_line(error)}") from error
     camera, shape = " ".join(map(str, names)).lower(), width / height
-    wide, high = (number(shot.get(tag)) for tag in (Base.ExifImageWidth, Base.ExifImageHeight))
     stated_shape = wide / high if wide and high else shape
     fix = read_pose(xmp, camera, mount)._replace(
         clock=_clock(shot, gps), problem=_problem(xmp, shape, stated_shape), **_position(gps, xmp)
@@ -120,8 +125,11 @@ def read_photo(path: str | os.PathLike[str], mount: str = "gimbal") -> Fix:
     cropped = abs(stated_shape / shape - 1) > 0.01 or xmp.get("crs:HasCrop", "").lower() == "true"
     if fix.problem or cropped or max(shape, 1 / shape) < _SQUAREST:
         fix = fix._replace(laser_m=None)
+        may_be_cropped = False
     else:
         fix = fix._replace(**read_optics(shot, xmp, (width, height), camera))
     if turned:
         fix = fix._replace(yaw_deg=None, lens=None, airframe=None, looks_ahead=False)
+    elif may_be_cropped:
+        fix = fix._replace(instead=corner_crops(fix, (width, height), smaller))
     return fix

@@ -237,6 +237,11 @@ class RecordedTelemetry:
             self._photos[photo] = Fix()
             with suppress(InputError):  # it is named when it is decoded
                 self._photos[photo] = self._zoned(read_photo(Path(photo.origin), self._mount))
+        if smaller := [photo.relative for photo in photos if self._photos[photo].instead]:
+            self._note(
+                f"photos that are smaller than their EXIF says may have been cropped "
+                f"({some_of(smaller)}), so their errors are widened; survey the camera's own files"
+            )
         self._check_photos()
         own = list(self._photos.values())
         unmatched = []
