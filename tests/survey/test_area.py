@@ -124,6 +124,7 @@ def test_contacts_outside_are_set_apart_and_stay_in_every_file(tmp_path):
     [
         ("swimmer", [1.5], {}, False),
         ("swimmer", [14], {}, True),
+        ("swimmer", [14], {"fov_is_sure": False}, False),  # the camera may have zoomed
         ("swimmer", [14, 7], {}, False),
         ("swimmer", [7, 14], {}, False),
         ("swimmer", [14], {"instead": (fix_of(0, 0, 40, 0, -90)._replace(zoom=8),)}, False),
@@ -133,7 +134,8 @@ def test_contacts_outside_are_set_apart_and_stay_in_every_file(tmp_path):
     ],
 )
 def test_a_size_that_nobody_has_is_set_apart(name, sizes_m, changes, apart):
-    survey, fix, metre_px = Survey(), fix_of(0, 0, 40, 0, -90)._replace(**changes), 34.28
+    fix = fix_of(0, 0, 40, 0, -90)._replace(**{"fov_is_sure": True} | changes)
+    survey, metre_px = Survey(), 34.28
     for number, size_m in enumerate(sizes_m):
         found = boxes_at((960, 540), size_m * metre_px, name)
         survey.add(Look(Moment("a", number, number / 30), found, fix, SIZE_HW))

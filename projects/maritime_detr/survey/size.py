@@ -32,6 +32,8 @@ def sizes_of(
 ) -> list[Size]:
     """Returns each box's size. It is unfit only if it is so at every height and tilt in question.
 
+    A person is too large only if the camera states its view, as any other may have zoomed.
+
     Args:
         cut: Whether each box touches the picture's edge, so that its object may be larger.
     """
@@ -45,8 +47,10 @@ def sizes_of(
     too_small = (metres * (1 + share + lower) / steepness < _LEAST_M) & ~cut
     placed = np.isfinite(camera.to_water(pixels))
     other_lens = any((each.zoom, each.fov_deg) != (fix.zoom, fix.fov_deg) for each in fix.instead)
-    rows = zip(metres.tolist(), placed, too_large | too_small, cut, strict=True)
+    unfits = too_large | too_small
+    unsure = other_lens | (cut & ~unfits) | (too_large & people & (not fix.fov_is_sure))
+    rows = zip(metres.tolist(), placed, unfits, unsure, strict=True)
     return [
-        Size(size, None if other_lens or (edge and not unfit) else not unfit) if known else Size()
-        for size, known, unfit, edge in rows
+        Size(size, None if doubted else not unfit) if known else Size()
+        for size, known, unfit, doubted in rows
     ]
