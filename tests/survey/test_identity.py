@@ -1,5 +1,7 @@
 """Never one contact for two people, and those that may be one are marked so."""
 
+from datetime import datetime, timedelta
+
 import cv2
 import numpy as np
 import pytest
@@ -11,10 +13,13 @@ from benchmarks.survey_simulated import fly as fly_simulated
 from benchmarks.survey_simulated import score
 from maritime_detr.labels.people import names_people
 from maritime_detr.survey import Flight, Setup, survey
+from maritime_detr.survey.algorithm import Survey
 from maritime_detr.survey.geometry import offset_between
 from maritime_detr.survey.links import find_links
+from maritime_detr.survey.look import Look, Moment
 from tests.flights import (
     ORANGE,
+    SIZE_HW,
     boxes_at,
     counts,
     find_orange,
@@ -139,6 +144,18 @@ def test_a_person_drifting_at_a_knot_is_marked_as_possibly_one_with_that_drift()
     ((first, second),) = fly(frames)
     assert first.sightings == second.sightings == 7
     assert find_links([first, second])[second.id].drift == pytest.approx((0.514, 306.9), abs=0.05)
+
+
+@pytest.mark.parametrize(("metres", "seconds"), [(27, 6.6), (3, 6.6)])
+def test_no_drift_is_stated_that_errors_of_position_explain(metres, seconds):
+    survey = Survey()
+    for number, (north, yaw) in enumerate([(0, 0), (metres, 180)]):
+        moment = Moment("a", number, number * seconds, reel=number)
+        moment = moment._replace(clock=datetime(2027, 1, 1) + timedelta(seconds=moment.time_s))
+        fix = fix_of(north + 120 * number, 0, 60, yaw, -45)
+        survey.add(Look(moment, boxes_at((960, 540)), fix, SIZE_HW))
+    (link,) = find_links([*survey.contacts.values()]).values()
+    assert abs(link.offset_m) == pytest.approx(metres, abs=0.5) and link.drift is None
 
 
 def test_a_second_pass_pairs_each_person_with_the_right_one():

@@ -21,6 +21,7 @@ _USUAL_DRIFT_M_S, _MOST_DRIFT_M_S = 0.4, 1.5
 _OWN_DRIFT_M_S = 0.1  # of one object, against the others
 _LEAST_DRIFT_S = 2.0  # over less time, a rate would only show the noise of the boxes
 _TELLING_S = 5.0  # a shorter link shows errors, not drift
+_SIGMAS = 2.45  # errors alone give a longer offset 5 times in 100
 _MOST_M = 500.0
 _UNKNOWN_S = 60.0  # between sightings whose times do not compare
 _COLOUR_NOISE, _MOST_FOR_COLOUR = 30.0, 4.0
@@ -36,18 +37,28 @@ _CANDIDATE = np.dtype(
 
 
 class Link(NamedTuple):
-    """A contact may be the `earlier` one again, which then moved by `offset_m` in `seconds`."""
+    """A contact may be the `earlier` one again, which then moved by `offset_m` in `seconds`.
+
+    Attributes:
+        error_m: The standard deviation of `offset_m`, each way.
+    """
 
     earlier: int
     seconds: float | None
     offset_m: complex | None
+    error_m: float = 0.0
 
     @property
     def drift(self) -> tuple[float, float] | None:
-        """Its rate in metres a second, and its set: the bearing that it moved towards."""
+        """Its rate in metres a second, and its set: the bearing that it moved towards.
+
+        It is None if the positions' errors could explain the offset, or if nothing drifts so fast.
+        """
         if abs(self.seconds or 0) < _LEAST_DRIFT_S or self.offset_m is None:
             return None
         velocity = self.offset_m / (self.seconds or 1)
+        if abs(self.offset_m) < _SIGMAS * self.error_m or abs(velocity) > _MOST_DRIFT_M_S:
+            return None
         return abs(velocity), math.degrees(cmath.phase(velocity)) % 360
 
 
@@ -149,7 +160,10 @@ def find_links(contacts: Sequence[Contact]) -> dict[int, Link]:
         then, now = by_id[earlier].latest, by_id[later].first
         placed = then.position.error_m and now.position.error_m
         offset_m = offset_between(then.position, now.position) if placed else None
-        links[later] = Link(earlier, now.moment.since(then.moment), offset_m)
+        seconds, error_m = now.moment.since(then.moment), 0.0
+        if placed and now.effects is not None and then.effects is not None:
+            error_m = float(error_between(now.effects, then.effects, seconds or 0))
+        links[later] = Link(earlier, seconds, offset_m, error_m)
     return links
 
 
