@@ -185,14 +185,16 @@ def test_atak_hears_of_verdicts(folder):
 
 def test_verdicts_outlast_a_resumed_survey_but_never_pass_to_another_contact(flown, tmp_path):
     def fly(**options):
-        return surveyed(flown.parent / "a.mp4", tmp_path, Setup(70, takeoff_m=0), **options)
+        setup = Setup(70, takeoff_m=0)
+        return surveyed(flown.parent / "a.mp4", tmp_path, setup, every_frame=True, **options)
 
     fly(max_frames=20)
     for number in 1, 3:
         Journal(tmp_path).add({"do": "verdict", "id": number, "verdict": "false alarm"})
     record = tmp_path / "frames.jsonl"  # a power cut takes the frames of contact 3
     record.write_bytes(b"".join(record.read_bytes().splitlines(True)[:10]))
-    assert [row["id"] for row in fly(resume=True).contacts if row["verdict"]] == [1]
+    with pytest.warns(UserWarning, match=r"lost #3 \(false alarm\).* withdrawn"):
+        assert [row["id"] for row in fly(resume=True).contacts if row["verdict"]] == [1]
     for path in tmp_path.iterdir():
         if path.name != "verdicts.jsonl":
             path.unlink()

@@ -3,12 +3,13 @@
 import json
 import os
 import threading
+import warnings
 from collections.abc import Container, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import InputError, some_of
 
 PERSON, UNSURE, OTHER, FALSE_ALARM = VERDICTS = ("person", "unsure", "other object", "false alarm")
 
@@ -110,16 +111,26 @@ class Journal:
             return self._decisions
 
     def withdraw_unknown(self, contacts: Container[int]) -> None:
-        """Undoes the steps about contacts that a power cut took from the record.
+        """Undoes the steps about contacts that a power cut took from the record, with a warning.
 
         Their ids will be given again, and someone new must not inherit a verdict.
         """
-        decisions = self.read()
+        decisions, gone = self.read(), set[int]()
         for number, step in enumerate(decisions.steps):
             named = (step.get("id", FIRST_ADDED), *step.get("others", ()))
-            lost = any(each < FIRST_ADDED and each not in contacts for each in named)
+            lost = {each for each in named if each < FIRST_ADDED and each not in contacts}
             if lost and step["do"] != "undo" and number not in decisions.undone:
                 self.add({"do": "undo", "step": number, "id": step["id"]})
+                gone |= lost
+        if gone:
+            order = sorted(gone, key=lambda each: (decisions.verdict(each) != PERSON, each))
+            names = (f"#{each} ({decisions.verdict(each) or 'not judged'})" for each in order)
+            warnings.warn(
+                f"the survey's record was cut short, as by a power cut, and lost "
+                f"{some_of(names, 20)}; those verdicts and notes are withdrawn, and the numbers "
+                "will be given again. Judge them anew, and survey a live link's recording too",
+                stacklevel=2,
+            )
 
     def add(self, step: Mapping[str, Any]) -> int:
         """Returns the step's number once it is on the disk. If that fails, nothing is added."""
