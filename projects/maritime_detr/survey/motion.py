@@ -14,11 +14,12 @@ from .position import HIGHEST_TAKEOFF_M, error_between, project
 from .setup import Errors
 
 _RIPPLE_PX, _LEAST_RIPPLES, _LEAST_RESPONSE = 9, 0.2, 0.25
-_FEATURE_WIDTH, _FEATURES, _LEAST_INLIERS = 640, 1500, 20
+_FEATURE_WIDTH, _FEATURES, _LEAST_INLIERS = 640, 1000, 20
 _LEAST_BASELINE_M, _LEAST_INTERVAL_S, _REST_S = 10.0, 2.0, 8.0
 _MOST_TURN_DEG = 15  # in a turn, telemetry that lags would pass for wrong
 _MOST_RANGE = 2.5  # in heights; further off, a small error of pitch would too
 _TOLERANCE = 0.15
+_BLOCK = 32  # so many descriptors' distances stay in the processor's cache
 _RIPPLES_M = 3.0  # the pattern of the water moves so far before it is past matching
 
 
@@ -59,6 +60,13 @@ class _Features(NamedTuple):
     descriptors: Any
 
 
+def _small_grey(image: np.ndarray) -> np.ndarray:
+    """Returns the picture at the features' width. Up to 16 pixels stand for each of its own."""
+    if (by := 2 * _FEATURE_WIDTH / image.shape[1]) < 1:
+        image = cv2.resize(image, (2 * _FEATURE_WIDTH, max(1, round(by * len(image)))))
+    return rescale(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), min(1, _FEATURE_WIDTH / image.shape[1]))
+
+
 class Crosscheck:
     """Compares the way that the water passes through overlapping pictures with the GPS track."""
 
@@ -79,10 +87,8 @@ class Crosscheck:
             return None
         if key and abs(offset_between(key.camera, camera)) < _LEAST_BASELINE_M:
             return None
-        small = rescale(image, min(1, _FEATURE_WIDTH / image.shape[1]))
-        points, descriptors = self._orb.detectAndCompute(
-            cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), None
-        )
+        small = _small_grey(image)
+        points, descriptors = self._orb.detectAndCompute(small, None)
         zoom = image.shape[1] / small.shape[1]
         pixels = np.array([complex(*point.pt) for point in points]) * zoom
         self._key, self._time_s = _Features(camera, pixels, descriptors), time_s
@@ -129,14 +135,31 @@ class Crosscheck:
         return 1 if allowed_m < abs(flown) else None
 
 
+def _mutually_nearest(these: np.ndarray, those: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the indices of the binary descriptors that are each other's nearest.
+
+    OpenCV's matcher gives the same, but takes nearly twice as long.
+    """
+    words, other_words = these.view(np.uint64), those.view(np.uint64).T.copy()
+    distances = np.zeros((len(these), len(those)), np.uint16)
+    for start in range(0, len(these), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        for word, other in zip(words[block].T, other_words, strict=True):
+            distances[block] += np.bitwise_count(word[:, None] ^ other)
+    nearest = distances.argmin(1)
+    (rows,) = np.nonzero(distances.min(1) == distances.min(0)[nearest])
+    rows = rows[distances[:, nearest[rows]].argmin(0) == rows]  # of equals, the first
+    return rows, nearest[rows]
+
+
 def _matches(these: _Features, those: _Features, zoom: float) -> tuple[np.ndarray, np.ndarray]:
     """Returns (2, N) twice: the features that match, and those that one homography carries."""
     (_, pixels, descriptors), (_, others, other_descriptors) = these, those
     none = np.zeros((2, 0), complex)
     if min(len(pixels), len(others)) < _LEAST_INLIERS:
         return none, none
-    found = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, other_descriptors)
-    pairs = np.array([(pixels[match.queryIdx], others[match.trainIdx]) for match in found])
+    rows, columns = _mutually_nearest(descriptors, other_descriptors)
+    pairs = np.column_stack([pixels[rows], others[columns]])
     pairs = pairs[abs(pairs[:, 0] - pairs[:, 1]) > 2 * zoom]  # what stays put is an overlay
     if len(pairs) < _LEAST_INLIERS:
         return none, none
