@@ -38,7 +38,7 @@ class SelfAttention(nn.Module):
             nn.init.zeros_(linear.bias)
 
     def forward(self, x: Tensor, position: Tensor, visible: Tensor | None = None) -> Tensor:
-        """`visible` says whether, or as a logit how much, a row's token attends to a column's."""
+        """Mixes the tokens. `visible` is an attention mask: booleans, or logits to add."""
         placed = x + position
         q, k, v = (
             tokens.unflatten(2, (self.num_heads, -1)).transpose(1, 2)
@@ -75,16 +75,18 @@ class DeformableAttention(nn.Module):
         self.sampling_offsets.bias.data.copy_(offsets.expand(*self.layout, 2).flatten())
 
     def absorb(self, projections: Sequence[Affine]) -> None:
-        """From now on, takes each level as it is before its projection. For inference only."""
+        """Merges each level's projection into the values' own, for inference only."""
         values = [projection.then(Affine.of(self.value_proj)) for projection in projections]
         self.sampled_values = SampledValues(values, self.layout[0])
 
     def forward(self, queries: Tensor, boxes: Tensor, memory: Sequence[Tensor]) -> Tensor:
-        """`boxes` is (B, Q, 4) in fp32, and `memory` holds each level as (B, H, W, C)."""
+        """Reads around the (B, Q, 4) fp32 `boxes`, in `memory`'s levels of (B, H, W, C)."""
         batch, count, _ = queries.shape
         heads, levels, points = self.layout
-        # With the queries on the last axes, where loops are fastest.
-        offsets = self.sampling_offsets(queries).flatten(0, 1).T.contiguous()
+        # Loops are fastest with the queries on the last axes. The product puts them there, since
+        # ONNX Runtime would move a transpose past the arithmetic that follows.
+        matrix, bias = Affine.of(self.sampling_offsets)
+        offsets = torch.addmm(bias[:, None], matrix, queries.flatten(0, 1).T)
         offsets = offsets.view(*self.layout, 2, batch, count).to(boxes.dtype)
         centres, sizes = boxes.permute(2, 0, 1).contiguous().split(2)
         places = torch.addcmul(centres, offsets, sizes / (2 * points))

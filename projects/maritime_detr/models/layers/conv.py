@@ -44,11 +44,11 @@ class CBS(ConvModule):
 
     @property
     def affine(self) -> Affine | None:
-        """What a projection computes, if its norm has been folded away."""
+        """The affine map that this computes, or None while it has a norm or an activation."""
         return None if self.with_norm or self.with_activation else Affine.of(self.conv)
 
     def forward(self, x: Tensor | Parts) -> Tensor:
-        """Only a 1x1 convolution takes `Parts`."""
+        """Convolves a map. A 1x1 convolution also takes a concatenation as `Parts`."""
         if isinstance(x, Parts):
             out = x.convolve(self.conv)
             out = self.norm(out) if self.with_norm else out

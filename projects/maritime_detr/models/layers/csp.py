@@ -109,6 +109,6 @@ class DilatedCSP(nn.Module):
 
 
 def entries(block: nn.Module) -> list[nn.Conv2d]:
-    """The 1x1 convolutions that alone read a block's input; none for a block from elsewhere."""
+    """Returns the 1x1 convolutions that read a block's input, or none if the block is not ours."""
     names = {ConvFusion: ["0"], RepC3: ["main", "short"], DilatedCSP: ["main", "short"]}
     return [attrgetter(f"{name}.conv")(block) for name in names.get(type(block), [])]

@@ -16,7 +16,7 @@ def _to_tokens(x: Tensor) -> Tensor:
 
 
 def sincos_positions(height: int, width: int, channels: int, device: torch.device) -> Tensor:
-    """(H * W, C): sines and cosines of each token's row, then of its column."""
+    """Returns (H * W, C) sines and cosines of each token's row, and then of its column."""
     quarter = channels // 4
     frequencies = 10000.0 ** -(torch.arange(quarter, device=device) / quarter)
     token = torch.arange(height * width, device=device)[:, None]

@@ -14,7 +14,7 @@ def is_half_of(x: Tensor, neighbour: Tensor) -> bool:
 
 
 def resize_like(x: Tensor, neighbour: Tensor) -> Tensor:
-    """Nearest-neighbour resize to the neighbour's real size, which odd inputs make irregular."""
+    """Resizes to the neighbour's size by the nearest pixel. Odd sizes make that no doubling."""
     size = neighbour.shape[2:]
     if x.shape[2:] == size:
         return x
@@ -32,11 +32,11 @@ class Parts(NamedTuple):
     like: Tensor
 
     def joined(self) -> Tensor:
-        """The concatenation itself."""
+        """Returns the concatenation as one tensor."""
         return torch.cat([resize_like(x, self.like) for x in self.maps], 1)
 
     def convolve(self, conv: nn.Conv2d) -> Tensor:
-        """A 1x1 convolution of it, as a sum of convolutions that each run at their map's size."""
+        """Applies a 1x1 convolution to each map at its own size, and sums the results."""
         weights = conv.weight.split([x.shape[1] for x in self.maps], 1)
         terms = [
             resize_like(F.conv2d(x, weight, None if index else conv.bias), self.like)
@@ -55,18 +55,18 @@ class Affine(NamedTuple):
 
     @classmethod
     def of(cls, layer: nn.Conv2d | nn.Linear) -> "Affine":
-        """What a 1x1 convolution or a linear layer computes."""
+        """Returns the map that a 1x1 convolution or a linear layer computes."""
         matrix = layer.weight.flatten(1)
         return cls(matrix, matrix.new_zeros(len(matrix)) if layer.bias is None else layer.bias)
 
     def as_linear(self) -> nn.Linear:
-        """A layer that computes it."""
+        """Returns a linear layer that computes this map."""
         linear = nn.Linear(self.matrix.shape[1], len(self.matrix), device="meta")
         linear.weight, linear.bias = (nn.Parameter(each.clone()) for each in self)
         return linear
 
     def then(self, other: "Affine") -> "Affine":
-        """This map followed by the other."""
+        """Returns the map that applies this one and then the other."""
         matrix = other.matrix.double()
         composed = matrix @ self.matrix.double(), matrix @ self.offset.double() + other.offset
         return Affine(*(each.to(other.matrix) for each in composed))

@@ -12,14 +12,14 @@ _SMALL_LEVELS = 2  # the coarsest, which have fewer positions than are read
 
 
 def _weighted_rows(table: Tensor, index: Tensor, weight: Tensor) -> Tensor:
-    """(N, C): for each of the (N, K) indices' rows, the weighted sum of those rows of the table."""
+    """Returns (N, C): for each row of the (N, K) indices, the weighted sum of those table rows."""
     if torch.compiler.is_compiling():  # ONNX has no such operator, and would get a loop
         return (weight[:, None] @ F.embedding(index, table))[:, 0]
     return F.embedding_bag(index, table, mode="sum", per_sample_weights=weight.to(table.dtype))
 
 
 def _corners(pixels: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-    """Along one axis, the two positions around each point and their weights, as (L, 2, ...)."""
+    """Returns the two positions around each point on one axis, and their weights: (L, 2, ...)."""
     low = pixels.floor()
     corners = torch.cat([low, low + 1], 1)
     inside = (corners >= 0) & (corners < size)
@@ -43,7 +43,7 @@ class SampledValues(nn.Module):
         self.small = nn.ModuleList(each.as_linear() for each in projections[len(large) :])
 
     def forward(self, memory: Sequence[Tensor], places: Tensor, weights: Tensor) -> Tensor:
-        """(B, Q, C), from levels of (B, H, W, C).
+        """Returns each query's (B, Q, C) values, from levels of (B, H, W, C).
 
         Args:
             places: (heads, levels, points, 2, B, Q), as fractions of the width and height.

@@ -93,6 +93,6 @@ class SSFF(nn.Module):
         return F.leaky_relu_(top, _SLOPE)
 
     def streamline(self) -> None:
-        """With its norm in the convolution, each level is mapped at its own size."""
+        """Folds the norm into the convolution, so that each level is mapped at its own size."""
         if isinstance(self.norm, nn.BatchNorm2d):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), None

@@ -96,7 +96,7 @@ class HybridEncoder(BaseModule):
         return outs
 
     def _run(self, block: nn.Module, parts: Parts) -> Tensor:
-        """A model that is only evaluated does as its paper says, and is counted so."""
+        """Runs a block on the parts. A plain model joins them first, as its paper counts it."""
         by_parts = (self.training or self.streamlined) and entries(block)
         return block(parts if by_parts else parts.joined())
 
@@ -110,7 +110,7 @@ class HybridEncoder(BaseModule):
         return nn.Identity()
 
     def fuse(self, inputs: Sequence[Tensor], projected: Tensor, top: Tensor) -> list[Tensor]:
-        """The outputs from `start_level` to the coarsest input.
+        """Returns the fused maps, from `start_level` to the coarsest input.
 
         Args:
             projected: The coarsest input as it enters the encoder layer.
