@@ -22,7 +22,7 @@ _BEST_GUESSES = 5  # compared in each image, however unsure the model is
 
 
 class Verdict(NamedTuple):
-    """The `figures` are stored in the export. `text` has them in words."""
+    """A check's outcome. The `figures` are stored in the export, and `text` has them in words."""
 
     passed: bool
     text: str
@@ -47,7 +47,7 @@ class Check:
         return [detect([as_bgr(frame)], 0.0)[0] for frame in progress]
 
     def same_function(self, export: Detect, count: int | None = None) -> Verdict:
-        """For fp32, on the first `count` frames or on all."""
+        """Checks that an fp32 export gives the same detections, on `count` frames or on all."""
         found = self._run(export, self.frames[:count], "export")
         pairs = counterparts(self.reference[:count], found, _BEST_GUESSES)
         score_gaps = np.abs(pairs.scores - pairs.reference_scores)
@@ -64,7 +64,7 @@ class Check:
         return Verdict(bool(passed), text, figures)
 
     def good_enough(self, export: Detect) -> Verdict:
-        """For a reduced precision."""
+        """Checks that an export in a reduced precision loses little of what was found."""
         found = self._run(export, self.frames, "export")
         return self._kept(found)
 

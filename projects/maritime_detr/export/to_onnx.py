@@ -29,7 +29,7 @@ def _name_nodes(model: onnx.ModelProto, precisions: dict[str, Precision]) -> Non
 
 
 def to_onnx(network: Network, size_hw: tuple[int, int] | None) -> onnx.ModelProto:
-    """With a free batch size; without `size_hw`, also for any sides that are whole blocks."""
+    """Traces a network for any batch size and, without `size_hw`, any sides in whole blocks."""
     free = {0: torch.export.Dim("batch")}
     if size_hw is None:
         free |= {1: BLOCK * torch.export.Dim("rows"), 2: BLOCK * torch.export.Dim("columns")}

@@ -74,7 +74,7 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
 
 
 def _sort_across(model: Any) -> None:
-    """OpenVINO sorts many rows at once, and far faster, unless they lie along the last axis."""
+    """Moves sorts off the last axis, where OpenVINO cannot sort many rows at once."""
     ops = import_engine("openvino.opset15")
     for node in model.get_ops():
         if node.get_type_name() == "TopK" and node.get_input_partial_shape(0).rank == 3:
@@ -88,7 +88,7 @@ def _sort_across(model: Any) -> None:
 
 
 def _fuse_bags(model: Any) -> None:
-    """ONNX gathers rows and then weighs them. OpenVINO can do both without storing the rows."""
+    """Joins each gather of rows with their weighted sum, so that the rows are never stored."""
     ops = import_engine("openvino.opset15")
     for node in model.get_ops():
         if node.get_type_name() == "MatMul" and "sampled_values" in node.get_friendly_name():
@@ -101,7 +101,7 @@ def _fuse_bags(model: Any) -> None:
 
 @cache
 def _openvino_core() -> Any:
-    """One for the whole process, so that its plugins are loaded once and never unloaded."""
+    """Returns the process's one core, so that its plugins are loaded once and never unloaded."""
     return import_engine("openvino").Core()
 
 

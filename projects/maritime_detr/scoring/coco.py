@@ -35,7 +35,7 @@ class CocoScores:
     recall: np.ndarray
 
     def summary(self, label: int | None = None) -> dict[str, float | None]:
-        """The usual figures, of one class or as a mean over all."""
+        """Returns COCO's usual figures, of one class or as a mean over all."""
         classes = slice(None) if label is None else label
         precision, recall = self.precision[:, :, classes], self.recall[:, classes]
         return {

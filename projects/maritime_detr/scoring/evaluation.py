@@ -45,7 +45,7 @@ class Evaluation:
         return {**scores.summary(), "per_class": per_class}
 
     def as_dict(self) -> dict[str, Any]:
-        """Every figure as a fraction, or None where there is no object to find."""
+        """Returns every figure as a fraction, or None where there is no object to find."""
         score_thr = float(CONFIDENCES[self.paper.operating_point]) if any(self.objects) else None
         return {
             "images": len(self.pairs),
@@ -65,7 +65,7 @@ class Evaluation:
         return as_markdown([header, *rows, ["all", sum(self.objects), *overall.values()]])
 
     def coco_text(self) -> str:
-        """The COCO table under its heading."""
+        """Returns the COCO table under its heading."""
         text = (
             f"COCO protocol, on {len(self.pairs)} images, with at most {self.max_detections} "
             f"detections for each image and class\n{self._class_table(self.coco)}"
@@ -77,7 +77,7 @@ class Evaluation:
         return text
 
     def text(self) -> str:
-        """All three tables."""
+        """Returns the tables of COCO's protocol, the papers' and the false-alarm rates."""
         first = self.rescue[0]
         rows = [
             ["", "objects", *(f"at {each['false_alarms_per_image']:g}" for each in self.rescue)],

@@ -31,7 +31,7 @@ class Counterparts(NamedTuple):
 def counterparts(
     reference: Sequence[Detections], other: Sequence[Detections], at_least: int = 0
 ) -> Counterparts:
-    """Takes the detections that an operator is shown, and `at_least` so many of each image."""
+    """Pairs up the reference's confident detections, and `at_least` so many of each image."""
     rows = []
     for wanted, found in zip(reference, other, strict=True):
         wanted = wanted[: max(at_least, int((wanted.scores >= SCORE_THR).sum()))]
@@ -61,7 +61,7 @@ class Accuracy(NamedTuple):
 
 
 def accuracy(pairs: Pairs, num_classes: int) -> Accuracy:
-    """The images must hold an object."""
+    """Scores detections against labels, which must hold at least one object."""
     matching = match([(image, found.above(SCORE_THR)) for image, found in pairs])
     sides = matching.object_sides
     small = (sides < _SMALL_PX) | (sides <= np.quantile(sides, 1 / 3))

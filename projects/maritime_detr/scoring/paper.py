@@ -31,7 +31,7 @@ class PaperScores:
 
     @property
     def f1(self) -> np.ndarray:
-        """(class, confidence)."""
+        """The F1 score, as (class, confidence)."""
         return 2 * self.precision * self.recall / (self.precision + self.recall + 1e-16)
 
     @property

@@ -44,7 +44,7 @@ _TRAINING_KEYS = (
 
 
 def subject(cfg: Config, checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """What tells one scoring of a run from another: the weights' step, the data and the view."""
+    """Describes what was scored: the weights' step, the data, and the input size or search."""
     dataset = [{}, *own_datasets(cfg)][-1]
     truth = [m["ann_file"] for m in nested_dicts(cfg.get("test_evaluator")) if m.get("ann_file")]
     return {
