@@ -8,8 +8,8 @@ from maritime_detr.datasets.pool import FramePool, Scene
 from maritime_detr.datasets.synthetic import write_scenes
 
 
-def frame_with(box, size_hw=(900, 1200)):
-    image = np.zeros((*size_hw, 3), np.uint8)
+def frame_with(box):
+    image = np.zeros((900, 1200, 3), np.uint8)
     image[box[1] : box[3], box[0] : box[2]] = 255
     return Scene(image, np.array([box], float), np.array([3]))
 
