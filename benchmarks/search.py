@@ -6,7 +6,6 @@ python -m benchmarks.search CHECKPOINT DATA_ROOT
 import argparse
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
 
 import cv2
 import numpy as np
@@ -18,7 +17,6 @@ from maritime_detr import Detections, Detector
 from maritime_detr.checkpoints.torch_detector import TorchDetector
 from maritime_detr.core.defaults import SCORE_THR
 from maritime_detr.core.images import read_image
-from maritime_detr.core.memory import reuse_freed_memory
 from maritime_detr.core.resize import rescale, stretch_factor
 from maritime_detr.core.tables import as_markdown
 from maritime_detr.inference.windows import BLOCK
@@ -26,6 +24,7 @@ from maritime_detr.labels.layouts import read_split
 from maritime_detr.scoring.matching import match
 
 from .harness import print_table, race
+from .sea_speed import on_frames
 
 _4K = (2160, 3840)
 
@@ -35,7 +34,7 @@ class SlicedModel(DetectionModel):
 
     def load_model(self) -> None:
         detector = TorchDetector(self.model_path)
-        self.model, self.names = detector.model, detector.class_names
+        self.model, self.names = detector.model, detector.card.classes
 
     def perform_inference(self, image: np.ndarray) -> None:
         small = rescale(image, min(1, self.image_size / max(image.shape)))
@@ -81,12 +80,6 @@ def sliced(checkpoint: str, side: int) -> Callable[[np.ndarray], Detections]:
     return detect
 
 
-def _on_frames(make: Callable[[], Callable], paths: list) -> Callable[[], object]:
-    reuse_freed_memory()
-    detect, frames = make(), cycle([read_image(path) for path in paths])
-    return lambda: detect(next(frames))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkpoint")
@@ -102,7 +95,7 @@ def main() -> None:
 
     train, val = (read_split(args.data_root, split).images for split in ("train", "val"))
     if paths := [image.path for image in train + val if image.size_hw == _4K][-20:]:
-        contenders = {name: partial(_on_frames, make, paths) for name, make in makers.items()}
+        contenders = {name: partial(on_frames, make, paths) for name, make in makers.items()}
         title = f"One decoded 4K frame, as the mean of {len(paths)}"
         print_table(title, race(contenders, args.rounds, len(paths)))
 

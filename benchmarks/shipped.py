@@ -6,8 +6,6 @@ DIR holds the folders seadronessee, mobdrone, afo, land and visdrone.
 """
 
 import argparse
-import statistics
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,16 +64,6 @@ def _streets(root: Path) -> Scenes:
     return Scenes([replace(r, labels=np.full_like(r.labels, IGNORED)) for r in records], [])
 
 
-def _milliseconds(detector: Detector, source: Scenes) -> float:
-    frames = [read_image(each.path) for each in source.records if each.size_hw == (2160, 3840)]
-    times = []
-    for frame in frames * 6:
-        began = time.perf_counter()
-        detector(frame)
-        times.append(time.perf_counter() - began)
-    return 1000 * statistics.median(times[len(frames) :])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", nargs="?", default="sea")
@@ -83,7 +71,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="generated frames are kept here")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    detector = Detector(args.model, search="full")
+    detector, full = Detector(args.model), finder_of(Detector(args.model, search="full"))
     find, threshold = finder_of(detector), detector.score_thr
     afo, own = scenes.labelled(args.data / "afo", ["test"]), held_out(args.data)
     unpeopled = [record for record in afo.records if not np.isin(record.labels, afo.people).any()]
@@ -96,14 +84,16 @@ def main() -> None:
         sets |= {f"{name}, {each}": scenes.under(each, source, args.out) for each in CONDITIONS}
 
     rows = [[f"At {threshold:g}", "Frames", "People", "AP", "Recall", "False alarms a frame"]]
+    rows[0].append("Of the people whom a full search finds")
     for name, source in sets.items():
         result = outcome(find, source)
         people = len(result.found)
         scores = [f"{result.ap:.1f}", f"{result.recall(threshold):.1f}"] if people else ["", ""]
         alarms = f"{result.false_alarms(threshold):.1f}"
-        rows.append([name, str(result.frames), str(people), *scores, alarms])
+        in_full = outcome(full, source).found >= threshold
+        kept = f"{(result.found[in_full] >= threshold).sum()} of {in_full.sum()}"
+        rows.append([name, str(result.frames), str(people), *scores, alarms, kept])
     print(as_markdown(rows))
-    print(f"A decoded 4K frame takes {_milliseconds(detector, afo):.0f} ms on {detector.engine}.")
 
 
 if __name__ == "__main__":

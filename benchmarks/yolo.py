@@ -1,4 +1,4 @@
-"""Trains Ultralytics' YOLO11n for a fixed time, as the peer of our training recipes.
+"""Runs Ultralytics' YOLO as a peer: YOLO11n for our training recipes, and YOLO26n for speed.
 
 Ultralytics is AGPL and sends usage data, so it runs offline in a Python environment of its own.
 """
@@ -39,6 +39,12 @@ model, (size, images) = YOLO("run/weights/last.pt"), json.load(sys.stdin)
 found = [model(path, imgsz=size, conf=0.001, verbose=False)[0] for path in images]
 json.dump([each.boxes.data.tolist() for each in found], open("found.json", "w"))
 """
+_EXPORT = """
+import json, sys
+from ultralytics import YOLO
+
+YOLO("yolo26n.yaml").export(format="onnx", imgsz=json.load(sys.stdin), simplify=False)
+"""
 
 
 def _write_split(labels: LabelSet, folder: Path, split: str) -> None:
@@ -66,6 +72,12 @@ def _run(python: str, program: str, given: object, folder: Path, threads: int) -
             stderr=log,
             check=True,
         )
+
+
+def export_26n(python: str, folder: Path, size_hw: Sequence[int]) -> Path:
+    """Writes YOLO26n as ONNX. Its weights are random, which does not change its time."""
+    _run(python, _EXPORT, list(size_hw), folder, 1)
+    return folder / "yolo26n.onnx"
 
 
 def train(python: str, root: Path, folder: Path, minutes: float, seed: int, threads: int) -> None:

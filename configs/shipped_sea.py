@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-# Its scout was tried only on water like that which it was trained on.
+# It searches in full until `maritime-detr scout` has given it a distilled scout.
 model = dict(bbox_head=dict(num_classes=3), search=dict(mode="full"))
 
 _dataset = dict(

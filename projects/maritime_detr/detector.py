@@ -4,9 +4,12 @@ import copy
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, overload
+
+import numpy as np
 
 from .core.detections import Detections
 from .core.errors import InputError
@@ -66,6 +69,7 @@ class Detector:
         engine: What runs the network: "torch", "openvino" or "onnxruntime".
         search: For a full-resolution model, the search and scale that are in use, in words.
         scale: The one scale of all frames, if the model has been given one.
+        looks_locally: Whether it can search parts of a frame, as full-resolution models do.
     """
 
     def __init__(
@@ -110,13 +114,20 @@ class Detector:
         self.class_names, self.search = self.card.classes, self._pipeline.search
         self.score_thr = self.card.score_thr if score_thr is None else score_thr
         self.scale = scale or (self.card.search or {}).get("scale")
+        self.looks_locally = bool(self.card.search) and isinstance(self._pipeline, Pipeline)
         self._gaps, self._detect = Gaps(), self._pipeline
 
     def at_scale(self, scale: float) -> "Detector":
         """Returns a detector that shares this one's network, and has that scale if it can."""
         other = copy.copy(self)
-        if self.card.search and isinstance(self._pipeline, Pipeline):
+        if self.looks_locally:
             other.scale, other._detect = scale, partial(self._pipeline, scale=scale)
+        return other
+
+    def around(self, points: np.ndarray) -> "Detector":
+        """Returns a detector that searches only near some (N, 2) pixels. See `looks_locally`."""
+        other = copy.copy(self)
+        other._detect = partial(self._detect, points=points)
         return other
 
     @overload
@@ -149,4 +160,5 @@ class Detector:
             crowd = "the crowd is too dense for the model; lower the threshold, or raise the scale"
             message = f"saturated: {crowd if self.search else limit}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return found.above(threshold)
+        faint = found[(found.scores >= threshold / 2) & (found.scores < threshold)]
+        return replace(found.above(threshold), faint=faint)

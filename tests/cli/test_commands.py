@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pycocotools.coco import COCO
 
+from maritime_detr import cli
 from maritime_detr.checkpoints.format import read_checkpoint
 from maritime_detr.core.images import read_image
 from tests.tiny import edit_json, run, run_python, tiny_arguments
@@ -142,3 +143,8 @@ def test_the_demo_learns(tmp_path, capsys):
     assert printed.endswith(f"maritime-detr review {tmp_path / 'search'}\n")
     assert (tmp_path / "search/findings.json").exists()
     assert len(list((tmp_path / "pictures").iterdir())) == 12
+
+
+def test_a_command_that_needs_torch_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(cli, "find_spec", lambda _: None)
+    assert "pip install ." in cli._cause(ModuleNotFoundError(name="mmengine"))

@@ -126,8 +126,29 @@ def test_cores_cover_every_block_and_every_alarm(height, width, most, density, s
     tiles = tile((height, width), most)
     assert covered(tiles).all() and (tiles[:, 2:] - tiles[:, :2]).max() <= most
     alarms = density**4 - np.random.default_rng(seed).random((height, width))
-    windows = cover(alarms, tiles, 5)
-    assert covered(windows)[alarms > 0].all() and area(windows) <= area(tiles)
+    for weak in 0, 2:
+        windows = cover(alarms, tiles, 5, weak)
+        assert covered(windows)[alarms > 0].all() and area(windows) <= area(tiles)
+
+
+def test_a_distilled_scout_holds_at_any_scale_and_gives_weak_alarms_small_patches():
+    frame = painted((1080, 1920), [[900, 500, 910, 510]])
+    frame[100:110, 100:110, 2] = 160
+    search = searcher(None, window=2048, distilled=True)
+    assert search.windows(frame).tolist() == [[26, 13, 31, 18], [2, 2, 5, 5]]
+    assert corners(search(frame)) == [[100, 100, 110, 110], [900, 500, 910, 510]]
+    assert sum(search.engine.pixels) < 4 * 160**2  # so the coarse views were scouted too
+    assert replace(search, scale=2).is_sparse
+    assert not replace(search, scale=2, distilled=False).is_sparse
+
+
+@pytest.mark.parametrize("scale", [0.3, 0.523, 1, 1.4])
+def test_a_look_around_points_sees_there_what_a_whole_search_does(scale):
+    boxes = [[0, 0, 30, 30], [900, 500, 940, 530], [1880, 1050, 1920, 1080]]
+    frame, search = painted((1080, 1920), [*boxes, [400, 800, 440, 830]]), searcher(scale=scale)
+    near = search.around(frame, np.array([[-20, 5], [910, 520], [1950, 1070]]))
+    assert sum(search.engine.pixels) == 3 * 160**2
+    assert corners(near) == [box for box in corners(search(frame)) if not 390 < box[0] < 410]
 
 
 def test_empty_water_costs_little_and_a_busy_scene_gets_the_full_search():

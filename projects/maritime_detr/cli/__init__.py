@@ -24,6 +24,7 @@ _COMMANDS = {
     "label": "turn a reviewed survey into a data set",
     "tune": "fine-tune a model on that data set, and report the gain",
     "calibrate": "set a model's threshold and sparse search on labelled frames",
+    "scout": "teach a full-resolution model a faster sparse search",
     "card": "print what a model finds, how well, and what it was trained on",
     "explain": "draw Grad-CAM heat maps",
     "evaluate": "score any detector's results file",
@@ -68,7 +69,10 @@ def _cause(error: Exception) -> str | None:
     if isinstance(error, ImportError) and ("libGL" in str(error) or "libglib" in str(error)):
         return _NO_LIBGL
     if isinstance(error, ModuleNotFoundError) and not find_spec("torch"):
-        return f"this command needs {error.name}, which the onboard requirements leave out"
+        return (
+            f"this command needs {error.name}, which the onboard requirements leave out; "
+            "run pip install . in a clone, in a new virtual environment"
+        )
     if "more than 1 value per channel" in str(error):
         return "a batch of one image this small has no batch statistics; raise --input-size"
     if type(error).__name__ == "OutOfMemoryError":

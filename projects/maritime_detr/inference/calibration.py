@@ -31,7 +31,7 @@ def _scout_scores(heat: np.ndarray, xyxy: np.ndarray) -> list[float]:
 
 
 def _faintest(scores: Sequence[Sequence[float]]) -> float:
-    """From each frame's objects. With none it is 1, since nothing then argues for less."""
+    """Returns the scout's score on the faintest known objects, or 1 if there are none."""
     pooled = [score for frame in scores for score in frame]
     return float(np.quantile(pooled, _GIVEN_UP, method="lower")) if pooled else 1.0
 
@@ -56,7 +56,8 @@ def calibrate(search: Search, records: Sequence[ImageRecord]) -> Calibration:
 
     middle = int(np.searchsorted(np.cumsum([*map(len, scores)]), objects / 2)) + 1
     # Among few objects the faintest is not yet the faintest that will come.
-    margin = min(_MARGIN, _GIVEN_UP * (objects + 1))
+    # A distilled scout has learnt the worth of its scores from many thousands.
+    margin = _MARGIN if search.distilled else min(_MARGIN, _GIVEN_UP * (objects + 1))
     first, second = margin * _faintest(scores[:middle]), margin * _faintest(scores[middle:])
     found = searched = whole = 0
     for index, record in enumerate(records):

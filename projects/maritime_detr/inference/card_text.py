@@ -17,6 +17,8 @@ def _threshold(card: ModelCard) -> str:
 
 
 def _recall(card: ModelCard) -> Iterator[str]:
+    if card.recall and not card.frames:
+        yield "as measured before it was tuned"
     for size in card.recall:
         upper = "px and over" if size.below_px is None else f"to {size.below_px:g} px"
         yield f"{size.from_px:g} {upper}: {size.recall:.0%} ({size.found} of {size.people})"

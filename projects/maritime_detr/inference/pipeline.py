@@ -84,11 +84,16 @@ class Pipeline:
             self.search = str(self._search)
 
     def __call__(
-        self, images: Sequence[np.ndarray], score_thr: float, scale: float | None = None
+        self,
+        images: Sequence[np.ndarray],
+        score_thr: float,
+        scale: float | None = None,
+        points: np.ndarray | None = None,
     ) -> list[Detections]:
         if self._search:
             search = replace(self._search, score_thr=score_thr, scale=scale or self._search.scale)
-            return [replace(search(image), class_names=self.card.classes) for image in images]
+            found = (search(i) if points is None else search.around(i, points) for i in images)
+            return [replace(each, class_names=self.card.classes) for each in found]
         assert self._size_hw
         rgb = np.empty((len(images), *self._size_hw, 3), np.uint8)
         for pixels, image in zip(rgb, images, strict=True):

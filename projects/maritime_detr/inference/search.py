@@ -14,7 +14,7 @@ from ..core.defaults import SCORE_THR
 from ..core.detections import Detections, is_crowded, is_fading_crowd, is_saturated
 from ..core.errors import InputError
 from ..core.images import MOST_PIXELS
-from ..core.resize import rescale
+from ..core.resize import rescale, rescale_parts, scaled_size
 from ..core.scale import COARSER, LARGEST_SHARE, ScaleRule, check_scale
 from .merge import CREDIBLE, View, merge
 from .windows import BLOCK, core, cover, in_blocks, split, tile
@@ -23,6 +23,7 @@ MODES = ("full", "sparse")
 
 _LEAST_SCORE = 0.01
 _CROWD_WINDOWS = (512, 256, 160)  # each is tried where the one before runs out of queries
+_WEAK_ALARM = 0.7  # few objects get a lower score from a distilled scout
 _LEAST_KEPT = 0.99
 _LEAST_OBJECTS = 100  # fewer cannot show 99%
 _MOST_SEARCHED = 0.8  # with more, the scout costs about what it saves
@@ -90,6 +91,8 @@ class Search:
         patch: The side of a sparse search's windows.
         mode: "full" or "sparse", or None for sparse where the calibration allows it.
         scale: One scale for every frame, instead of the `rule`.
+        distilled: The scout learnt from this very detector's output. It then holds at any scale
+            and for the coarse views, and its weak alarms get smaller patches.
         multi_label: Lists an object under each class, as benchmarks expect, not only its best.
         score_thr: The caller will drop less confident objects, so they need not all be merged.
     """
@@ -102,6 +105,7 @@ class Search:
     patch: int = 160
     mode: str | None = None
     scale: float | None = None
+    distilled: bool = False
     multi_label: bool = False
     score_thr: float = 0.0
 
@@ -121,7 +125,8 @@ class Search:
     @property
     def settings(self) -> dict[str, Any]:
         """As plain data, all that a model says about its search."""
-        plain = {name: getattr(self, name) for name in ("crop", "window", "patch", "mode", "scale")}
+        names = "crop", "window", "patch", "mode", "scale", "distilled"
+        plain = {name: getattr(self, name) for name in names}
         return plain | {"rule": self.rule._asdict(), "calibration": self.calibration._asdict()}
 
     @classmethod
@@ -133,11 +138,11 @@ class Search:
 
     @property
     def is_sparse(self) -> bool:
-        """The calibration holds only at the scale that it was made at."""
+        """Whether the scout chooses the windows. Unless distilled, it holds at one scale only."""
         if self.mode:
             return self.mode == "sparse"
         own_scale = self.scale is None or np.allclose(self.rule, ScaleRule(self.scale))
-        return bool(own_scale) and not self.calibration.objection
+        return bool(own_scale or self.distilled) and not self.calibration.objection
 
     def __str__(self) -> str:
         scale = ScaleRule(self.scale) if self.scale else self.rule
@@ -173,31 +178,49 @@ class Search:
             return self.tiles(image)
         # A score that is not a number must raise the alarm, not hide a block.
         alarms = np.nan_to_num(self.scout(image), nan=1.0) - self.calibration.threshold
-        return cover(alarms, self.tiles(image), self.patch // BLOCK)
+        weak = (_WEAK_ALARM - self.calibration.threshold) * self.distilled
+        return cover(alarms, self.tiles(image), self.patch // BLOCK, weak)
 
     def __call__(self, frame: np.ndarray) -> Detections:
         """The objects in a BGR frame, without their classes' names."""
         image = self.resize(frame)
         return self.detect(image, self.windows(image), frame.shape[:2])
 
+    def around(self, frame: np.ndarray, points: np.ndarray) -> Detections:
+        """Returns the small objects in patches around some (N, 2) pixels of a BGR frame."""
+        scale = self.scale or self.rule(frame.shape)
+        alarms = np.zeros(grid := in_blocks(scaled_size(frame.shape, scale)))
+        columns, rows = (points * scale // BLOCK).clip(0, np.subtract(grid[::-1], 1)).astype(int).T
+        alarms[rows, columns] = 1
+        windows = cover(alarms, tile(grid, self.window // BLOCK), self.patch // BLOCK)
+        image = rescale_parts(frame, scale, windows * BLOCK)
+        views = list(self._views(image, windows, 1, image.shape[:2]))
+        return self._merged(views, image.shape[:2], frame.shape[:2])
+
     def detect(
         self, image: np.ndarray, windows: np.ndarray, size_hw: tuple[int, int]
     ) -> Detections:
-        """The objects in some windows of a resized frame and in its coarse views.
+        """Returns the objects in some windows of a resized frame and in its coarse views.
 
         Args:
             size_hw: The frame's own size, in whose pixels the boxes are given.
         """
-        working_hw, largest = image.shape[:2], LARGEST_SHARE * self.crop
-        views, zoom = self._fine_views(image, windows), 1
-        saturated = any(each.is_saturated for each in views)
-        while max(image.shape[:2]) > 2 * largest:
+        working_hw, views, zoom = image.shape[:2], self._fine_views(image, windows), 1
+        while max(image.shape[:2]) > 2 * LARGEST_SHARE * self.crop:
             image, zoom = rescale(image, 1 / COARSER), zoom * COARSER
-            views += self._views(image, self.tiles(image), zoom, working_hw)
+            windows = self.windows(image) if self.distilled else self.tiles(image)
+            views += self._views(image, windows, zoom, working_hw)
+        return self._merged(views, working_hw, size_hw)
+
+    def _merged(
+        self, views: list[_Seen], working_hw: tuple[int, int], size_hw: tuple[int, int]
+    ) -> Detections:
+        """Returns one detection for each object that the views hold, the most confident first."""
         if not views:
             empty = np.zeros((0, 4), np.float32)
             return Detections(empty, empty[:, 0], np.zeros(0, np.int64), ())
-        xyxy, scores = merge([each.view for each in views], largest)
+        xyxy, scores = merge([each.view for each in views], LARGEST_SHARE * self.crop)
+        saturated = any(each.is_saturated for each in views if each.view.zoom == 1)
         saturated |= is_fading_crowd(scores.max(1), self.score_thr)
 
         shown = scores >= (_LEAST_SCORE if self.multi_label else scores.max(1, keepdims=True))

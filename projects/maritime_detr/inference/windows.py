@@ -69,11 +69,21 @@ def _patch_around(
     return np.concatenate([start, start + size])
 
 
-def cover(alarms: np.ndarray, tiles: np.ndarray, patch: int) -> np.ndarray:
+def _trimmed(window: np.ndarray, marks: np.ndarray, grid_wh: np.ndarray) -> np.ndarray:
+    """Returns the smallest part of a window, of three blocks or more, whose core holds `marks`."""
+    low = np.minimum(marks.min(0) - 1, grid_wh - 3)
+    high = np.maximum(marks.max(0) + 2, 3)
+    return np.concatenate([np.maximum(low, window[:2]), np.minimum(high, window[2:])])
+
+
+def cover(alarms: np.ndarray, tiles: np.ndarray, patch: int, weak: float = 0.0) -> np.ndarray:
     """Windows whose cores hold every block where `alarms` (H, W) is above zero.
 
     They are patches of `patch` blocks a side, the strongest alarm first. A tile that would need
     patches of nearly its own area is taken whole, so a busy frame gets exactly `tiles`.
+
+    Args:
+        weak: A patch whose alarms are all below this is trimmed to one block around them.
     """
     alarms, windows = alarms.copy(), []
     grid_wh = np.array(alarms.shape[::-1])
@@ -81,15 +91,18 @@ def cover(alarms: np.ndarray, tiles: np.ndarray, patch: int) -> np.ndarray:
     for whole in tiles:
         rows, columns = core(whole, alarms.shape)
         marks = np.argwhere(alarms[rows, columns] > 0)[:, ::-1] + (columns.start, rows.start)
-        chosen: list[np.ndarray] = []
+        chosen, spent = list[np.ndarray](), 0
         while len(marks):
-            if (len(chosen) + 1) * size.prod() > 0.8 * area(whole):
+            seed = marks[alarms[marks[:, 1], marks[:, 0]].argmax()]
+            window = _patch_around(marks, seed, size, grid_wh)
+            ys, xs = core(window, alarms.shape)
+            held = ((marks >= (xs.start, ys.start)) & (marks < (xs.stop, ys.stop))).all(1)
+            trim = alarms[seed[1], seed[0]] < weak
+            chosen.append(_trimmed(window, marks[held], grid_wh) if trim else window)
+            marks = marks[~held]
+            if (spent := spent + area(chosen[-1])) > 0.8 * area(whole):
                 chosen = [whole]
                 break
-            seed = marks[alarms[marks[:, 1], marks[:, 0]].argmax()]
-            chosen.append(_patch_around(marks, seed, size, grid_wh))
-            ys, xs = core(chosen[-1], alarms.shape)
-            marks = marks[((marks < (xs.start, ys.start)) | (marks >= (xs.stop, ys.stop))).any(1)]
         for window in chosen:
             alarms[core(window, alarms.shape)] = 0
         windows += chosen

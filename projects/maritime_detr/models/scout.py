@@ -24,14 +24,17 @@ class Scout(nn.Sequential):
 
     Args:
         widths: At strides 4, 8 and 16.
+        depth: How many more convolutions follow at stride 16.
     """
 
-    def __init__(self, widths: Sequence[int] = (16, 16, 32), loss_weight: float = 0.25) -> None:
+    def __init__(
+        self, widths: Sequence[int] = (16, 16, 32), depth: int = 1, loss_weight: float = 0.25
+    ) -> None:
         conv = partial(CBS, act_cfg=RELU)
         super().__init__(
             conv(3, widths[0], 4, 4, padding=0),
             *(conv(finer, width, 3, 2) for finer, width in pairwise(widths)),
-            conv(widths[-1], widths[-1], 3),
+            *(conv(widths[-1], widths[-1], 3) for _ in range(depth)),
             last := nn.Conv2d(widths[-1], 1, 1),
         )
         assert last.bias is not None
