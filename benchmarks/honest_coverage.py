@@ -6,7 +6,6 @@ DIR holds the folders afo, seadronessee, mobdrone and land. Finished flights are
 """
 
 import argparse
-import csv
 import json
 import shutil
 from collections import defaultdict
@@ -23,7 +22,7 @@ from maritime_detr.core.tables import as_markdown
 from maritime_detr.survey import Flight, Setup, survey
 
 from . import scenes
-from .pasted_flights import WATERS, PastedSea, open_water, swimmers
+from .pasted_flights import WATERS, PastedSea, open_water, people_at, people_found, swimmers
 from .shipped import held_out
 from .simulated_files import write_log, write_video
 from .simulator import PLANE, SENSORS
@@ -33,7 +32,6 @@ VIEWS = [(30, -90), (60, -90), (110, -90), (40, -45), (30, -25), (70, -35)]
 
 _SIZE_HW, _FOV_DEG, _FRAMES_A_LEG, _PEOPLE = (1080, 1920), 70, 9, 150
 _TURN_S = 40
-_SIZE_M, _SIZE_SPREAD = 0.88, 0.4  # log-normal, as SeaDronesSee's swimmers are
 
 
 def stated_at(coverage: Path, places: np.ndarray) -> np.ndarray:
@@ -67,10 +65,7 @@ def fly(
         ahead_m,
         0.8 * width_m,
     )
-    sizes = _SIZE_M * np.exp(_SIZE_SPREAD * rng.standard_normal(_PEOPLE).clip(-2, 2))
-    people = [
-        (*at, size, cuts[rng.integers(len(cuts))]) for at, size in zip(places, sizes, strict=True)
-    ]
+    people = people_at(places, cuts, rng)
     sea, errors = PastedSea(water, people, _SIZE_HW), np.append(rng.normal(0, SENSORS), 0)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -86,20 +81,11 @@ def fly(
     told = ((t, pose + errors) for t, pose in zip(times, poses, strict=True))
     log = write_log(folder / "log.csv", told)
     survey(detector, Flight(video, log), folder / "out", Setup(takeoff_m=0), notify=lambda _: None)
-    found = np.zeros(_PEOPLE, bool)
-    with (folder / "out/sightings.csv").open(encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            if row["label"] in (*detector.card.people, "possible person"):
-                middle = (
-                    np.array([row[n] for n in ("x1", "y1", "x2", "y2")], float)
-                    .reshape(2, 2)
-                    .mean(0)
-                )
-                frame = times.index(round(float(row["time_s"])))
-                for index, box in boxes[frame].items():
-                    found[index] |= bool(((box[:2] - 2 < middle) & (middle < box[2:] + 2)).all())
+    found = people_found(
+        folder / "out", lambda row: boxes[times.index(round(float(row["time_s"])))]
+    )
     stated = stated_at(folder / "out/coverage.geojson", places)
-    return list(zip(np.nan_to_num(stated).tolist(), found.tolist(), strict=True))
+    return [(chance, index in found) for index, chance in enumerate(np.nan_to_num(stated).tolist())]
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Flights over real water, with real swimmers pasted at known places."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ from benchmarks.scenes import Scenes
 from benchmarks.simulator import homography
 from maritime_detr.core.boxes import xywh_to_xyxy
 from maritime_detr.core.images import read_image
+from maritime_detr.survey import read_survey
 
 WATERS = {
     "blue": ("iv_272.jpg", 0.5, 0.1),
@@ -26,6 +28,7 @@ PERIOD_M = _TEXEL_M * _SEA_PX
 
 _PYRAMID, _LEAST_PX = 4, 14
 _SURROUND = 1.6  # a swimmer is cut out with the water around, in a box of so many times theirs
+_SIZE_M, _SIZE_SPREAD = 0.88, 0.4  # log-normal, as SeaDronesSee's swimmers are
 _UPRIGHT = 0.3  # of a swimmer's length shows above the water
 
 
@@ -72,6 +75,34 @@ def swimmers(source: Scenes) -> list[np.ndarray]:
     return cuts
 
 
+def people_at(places: np.ndarray, cuts: Sequence[np.ndarray], rng: np.random.Generator) -> list:
+    """Returns a swimmer of a random size and look for each north and east."""
+    sizes = _SIZE_M * np.exp(_SIZE_SPREAD * rng.standard_normal(len(places)).clip(-2, 2))
+    return [
+        (*at, size, cuts[rng.integers(len(cuts))]) for at, size in zip(places, sizes, strict=True)
+    ]
+
+
+def people_found(folder: Path, boxes: Callable[[dict], dict]) -> dict[int, set[str]]:
+    """Returns the contacts of each person whom a survey saw as one; the false ones are under -1.
+
+    Args:
+        boxes: Gives each person's true box in the frame of a sighting.
+    """
+    stored, found = read_survey(folder), defaultdict(set)
+    persons = {str(row["id"]) for row in stored.contacts if row["person"]}
+    for row in (row for row in stored.sightings() if row["contact"] in persons):
+        middle = np.array([row[n] for n in ("x1", "y1", "x2", "y2")], float).reshape(2, 2).mean(0)
+        inside = [
+            index
+            for index, box in boxes(row).items()
+            if ((box[:2] - 2 < middle) & (middle < box[2:] + 2)).all()
+        ]
+        for index in inside or [-1]:
+            found[index].add(row["contact"])
+    return found
+
+
 class PastedSea:
     """Draws a sea from a pose.
 
@@ -99,14 +130,16 @@ class PastedSea:
             image[top : top + step] = _tiled(self._levels[level], east / texels, -north / texels)
         return image
 
-    def __call__(self, pose: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-        """Returns the picture, and the box of each person who is wholly in it."""
+    def __call__(
+        self, pose: np.ndarray, under: Collection[int] = ()
+    ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """Returns the picture, and the box of each person who is wholly in it and not `under`."""
         matrix = homography(pose, self._size_hw)
         focal = self._size_hw[1] / 2 / np.tan(np.radians(pose[6] / 2))
         image, boxes = self._water(matrix, focal), {}
         for index, (north, east, size_m, cut) in enumerate(self._people):
             *pixel, depth = matrix @ [north, east, 1]
-            if depth < 1:
+            if depth < 1 or index in under:
                 continue
             slope = pose[2] / np.linalg.norm([north - pose[0], east - pose[1], pose[2]])
             scale = _SURROUND * size_m * focal / depth / np.sqrt(np.prod(cut.shape[:2]))

@@ -17,6 +17,7 @@ from maritime_detr import Detections
 TEN_O_CLOCK = datetime(2027, 1, 2, 10)
 
 _WATER, _TEXEL_M, _COARSER = (120, 90, 40), 0.25, 2
+_BITS = 2 ** np.arange(14)
 _WAVES_M_S = np.array([0.5, 0.3])  # the ripples run past whatever floats
 
 
@@ -53,12 +54,17 @@ def picture(flight: SimulatedFlight, time_s: float) -> np.ndarray:
 
 
 def write_video(
-    path: Path, images: Iterable[np.ndarray], fps: int, ticks: Iterable[int] = (), **options: str
+    path: Path,
+    images: Iterable[np.ndarray],
+    fps: int,
+    ticks: Iterable[int] = (),
+    codec: str = "h264",
+    **options: str,
 ) -> Path:
-    """Encodes BGR images as H.264. Any `ticks` are their times, in frames."""
+    """Encodes BGR images. Any `ticks` are their times, in frames."""
     with av.open(str(path), "w") as video:
         settings = {"preset": "ultrafast"} | ({} if "b" in options else {"crf": "23"}) | options
-        stream = video.add_stream("h264", Fraction(fps), settings)
+        stream = video.add_stream(codec, Fraction(fps), settings)
         for number, (image, tick) in enumerate(zip(images, ticks or count(), strict=False)):
             if not number:
                 stream.codec_context.height, stream.codec_context.width = image.shape[:2]
@@ -107,21 +113,26 @@ def write_subtitles(
     return path
 
 
+def _numbered(image: np.ndarray, number: int) -> np.ndarray:
+    """Writes a frame's number in binary into its corner, where `true_detector` reads it."""
+    image[:8, : 8 * len(_BITS)] = np.repeat(255 * (number & _BITS > 0), 8)[:, None]
+    return image
+
+
 def write_flight(flight: SimulatedFlight, folder: Path) -> tuple[Path, Path]:
     """Writes the video and the log, and returns their paths."""
     folder.mkdir(parents=True, exist_ok=True)
-    images = (picture(flight, number / flight.fps) for number in range(flight.frames))
+    images = (_numbered(picture(flight, n / flight.fps), n) for n in range(flight.frames))
     times = np.arange(0, flight.duration_s, flight.record_s)
     log = write_log(folder / "log.csv", ((time_s, flight.told(time_s)) for time_s in times))
     return write_video(folder / "flight.mp4", images, flight.fps), log
 
 
 def true_detector(flight: SimulatedFlight) -> Callable[[np.ndarray], Detections]:
-    """Returns a detector that gives each frame's true boxes in turn. Foam scores less."""
-    numbers = count()
+    """Returns a detector that gives a frame's true boxes. Foam scores less."""
 
-    def detect(_: np.ndarray) -> Detections:
-        boxes = flight.boxes(next(numbers) / flight.fps)
+    def detect(image: np.ndarray) -> Detections:
+        boxes = flight.boxes(_BITS @ (image[4, 4::8, 1][: len(_BITS)] > 127) / flight.fps)
         scores = np.array([0.8 if flight.things[index].is_person else 0.4 for index in boxes])
         xyxy = np.reshape([*boxes.values()], (-1, 4))
         return Detections(xyxy, scores, np.zeros(len(boxes), int), ("swimmer",))

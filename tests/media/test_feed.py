@@ -68,7 +68,7 @@ def test_max_frames_is_for_each_video_and_closes_an_open_loss(tmp_path, damaged)
 @pytest.mark.parametrize("first", [1, 14, 25, 99])
 def test_a_resumed_video_is_as_a_full_read_gives_it(damaged, monkeypatch, first):
     full, converted, convert = read(damaged), [], video_reader.upright_bgr
-    monkeypatch.setattr(video_reader, "upright_bgr", lambda p: converted.append(1) or convert(p))
+    monkeypatch.setattr(video_reader, "upright_bgr", lambda *p: converted.append(1) or convert(*p))
     got = read(damaged, start={full.frames[0].source: first})
     assert got.losses == full.losses and len(converted) == len(got.frames)
     for resumed, frame in zip(got.frames, full.frames[first:], strict=True):

@@ -144,7 +144,8 @@ def test_a_video_that_is_shorter_than_its_subtitles(cut_s, tmp_path):
 
 def test_a_video_takes_its_subtitles_until_they_go_stale(tmp_path):
     write_subtitles(tmp_path / "a.srt", north_at(0), 1, rate=1)
-    stored = surveyed(film(tmp_path / "a.mp4", north_at(0), [(0, 5)], 4), tmp_path / "o", SETUP)
+    video = film(tmp_path / "a.mp4", north_at(0), [(0, 5)], 4)
+    stored = surveyed(video, tmp_path / "o", SETUP, every_frame=True)
     assert [row["position"] for row in stored.sightings()] == ["object"] * 11 + ["none"] * 9
     assert held(stored, [(0, 5)]) and told(stored, "subtitles end 3 s before it does")
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,21 +23,13 @@ from maritime_detr.cli import main
 from maritime_detr.core.files import sole_use
 from maritime_detr.inference import console
 from maritime_detr.survey import Flight, Setup, read_survey, survey
-from tests.flights import (
-    MODEL,
-    boxes_at,
-    film,
-    find_orange,
-    fix_of,
-    north_at,
-    scene,
-    surveyed,
-    write_photo,
-)
+from tests import flights
+from tests.flights import MODEL, boxes_at, film, find_orange, fix_of, north_at, scene, write_photo
 from tests.rtsp import serve_rtsp
 
 SETUP, NORTH = Setup(fov_deg=70, takeoff_m=0), north_at(8)
 PEOPLE = [(10, 5), (14, -3), (100, 0), (170, 8)]
+surveyed = partial(flights.surveyed, every_frame=True)  # these tests count frames
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +114,8 @@ def test_a_killed_survey_leaves_whole_files_and_resumes(number, card, tmp_path):
 import sys, time
 from maritime_detr.survey import Setup, survey
 from tests.flights import find_orange
-survey(lambda image: time.sleep(0.2) or find_orange(image), *sys.argv[1:], Setup(70, takeoff_m=0))
+detect = lambda image: time.sleep(0.2) or find_orange(image)
+survey(detect, *sys.argv[1:], Setup(70, takeoff_m=0), every_frame=True)
 """
     command = [sys.executable, "-c", code, card, out := tmp_path / "out"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -209,7 +203,7 @@ def test_progress_and_the_time_left_are_shown_without_a_terminal_too(
     ticks = iter(range(1000))
     monkeypatch.setattr(console, "time", type("Clock", (), {"monotonic": lambda: next(ticks)}))
     surveyed(card, tmp_path, SETUP)
-    assert "5 of 32 frames searched (16%), 00:27 left" in capsys.readouterr().err
+    assert "5 of 32 frames done (16%), 00:27 left" in capsys.readouterr().err
 
 
 def test_a_full_disk_is_told_at_once_and_nothing_is_lost_if_it_clears(card, tmp_path):
@@ -223,7 +217,7 @@ def test_a_full_disk_is_told_at_once_and_nothing_is_lost_if_it_clears(card, tmp_
         return find_orange(image)
 
     try:
-        survey(detect, card, tmp_path / "out", SETUP, notify=told.append)
+        survey(detect, card, tmp_path / "out", SETUP, notify=told.append, every_frame=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     (warning,) = [index for index, line in enumerate(told) if "cannot be written" in line]

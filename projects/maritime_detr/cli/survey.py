@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     parser.add_argument("--resume", action="store_true", help="go on with the survey in DIR")
     parser.add_argument(
+        "--every-frame",
+        action="store_true",
+        help="search all of a video's frames; default: those that motion and candidates call for",
+    )
+    parser.add_argument(
         "--people",
         nargs="+",
         metavar="CLASS",
@@ -129,6 +134,8 @@ def run(args: argparse.Namespace) -> None:
     reading = _columns(args.columns), args.timezone, args.latency
     ids = args.aircraft, args.gimbal, args.camera
     flight = Flight(args.flight, args.telemetry, *timing, *reading, *ids)
+    if args.every_frame and not any(source.kind == "video" for source in flight.sources):
+        raise InputError("--every-frame is for video files, and this flight has none")
     area, cot = hand_over(args.search_area, args.cot)
     options.import_modules(args)
     router = running.open_router([args.model], partial(running.open_detector, args), args.imagery)
@@ -143,7 +150,7 @@ def run(args: argparse.Namespace) -> None:
             watchers.append(watch := Watch(flight.live))
             archive = Archive(args.out, newest=watch.found)
             stack.enter_context(serving.page(args, archive, watch))
-        rest = args.resume, args.people, area, cot, watchers
+        rest = args.resume, args.people, area, cot, watchers, args.every_frame
         result = run_survey(router, flight, args.out, setup, args.max_frames, None, *rest)
         _conclude(result, args.out)
         if args.serve and not watch.interrupted:  # someone may be in the middle of the queue

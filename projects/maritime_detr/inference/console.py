@@ -89,19 +89,19 @@ class Progress(Sink):
             self._total -= max(0, self._left.pop(event.source, 0))
             self._bar.total = self._total or None
         elif isinstance(event, Searched):
-            self._left[event.frame.source] -= 1
-            self._done += 1
-            self._bar.update()
+            self._left[event.frame.source] -= (count := 1 + event.frame.passed)
+            self._done += count
+            self._bar.update(count)
             if self._bar.disable and (now := time.monotonic()) >= self._line_due:
                 self._line_due = now + _NEXT_LINE_S
                 warn(self._line(now - self._began))
 
     def _line(self, elapsed_s: float) -> str:
         if self._done > self._total:
-            return f"{self._done} frames searched"
+            return f"{self._done} frames done"
         left = tqdm.format_interval(elapsed_s * (self._total / self._done - 1))
         share = self._done / self._total
-        return f"{self._done} of {self._total} frames searched ({share:.0%}), {left} left"
+        return f"{self._done} of {self._total} frames done ({share:.0%}), {left} left"
 
     def close(self) -> None:
         self._bar.close()

@@ -29,6 +29,13 @@ def _made_for(model: Model) -> Imagery | None:
     return card.imagery if (card := card_of(model)) else None
 
 
+def as_taken(model: Model, image: np.ndarray) -> np.ndarray:
+    """Returns a BGR picture as a model takes it, which for a thermal one is in grey."""
+    if _made_for(model) != "thermal":
+        return image
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+
 class Spare(NamedTuple):
     """A model for the other kind of imagery, which is opened only if it is needed."""
 
@@ -89,10 +96,7 @@ class Router:
     def inputs(self, frame: Frame) -> Iterator[tuple[str, Model, np.ndarray]]:
         """Yields each model for a routed frame, with its name and the picture as it takes it."""
         for name in self._suited(frame.imagery):
-            model, image = self.models[name], frame.image
-            if _made_for(model) == "thermal":
-                image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-            yield name, model, image
+            yield name, self.models[name], as_taken(self.models[name], frame.image)
 
     def route(self, events: Generator[Any, None, None]) -> Generator[Any, None, None]:
         """Passes events on. Frames get their `imagery`, and a loss replaces those without a model.

@@ -6,6 +6,7 @@ ends exactly where its data does and fills its part of the picture, and a damage
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -22,6 +23,22 @@ _MOST_HEADERS = 64
 _MOST_KEPT = 2**27  # bytes of packets since the last key frame
 _MOST_REPLAYS = 2  # between two key frames
 _POOL = 12  # more pictures than a decoder keeps spare
+
+
+class Role(NamedTuple):
+    """What other pictures need of a packet.
+
+    Attributes:
+        starts_afresh: No later picture is predicted from an earlier one (it is an IDR picture).
+        is_needed: It is a key frame, or holds settings for the decoder.
+        is_reference: Pictures of its own layer may be predicted from it.
+        layer: Its temporal layer in HEVC. Any picture may be needed by those of a higher one.
+    """
+
+    starts_afresh: bool
+    is_needed: bool
+    is_reference: bool
+    layer: int
 
 
 def _planes(picture: av.VideoFrame) -> list[np.ndarray]:
@@ -67,6 +84,19 @@ class Bitstream:
         self._kept = self._replays = 0
         self._corners: dict[int, bytes] = {}  # of the last picture at each address in memory
         self._last_corner = b""
+        self._spoilt: dict[int, av.VideoFrame | None] = {}  # see `_spoil`, by serial
+
+    def role(self, packet: av.Packet) -> Role | None:
+        """Returns what other pictures need of a packet, if that can be told."""
+        units = self._split(bytes(packet)) if self._codec in ("h264", "hevc") else None
+        if not units or not (slices := [unit for unit in units if self._is_slice(unit)]):
+            return None
+        settings = packet.has_sidedata("new_extradata") or any(map(self._is_header, units))
+        needed, first = packet.is_keyframe or settings, slices[0]
+        if self._codec == "h264":
+            return Role(first[0] & 31 == 5, needed, first[0] >> 5 > 0, 0)
+        kind = first[0] >> 1
+        return Role(kind in (19, 20), needed, kind > 14 or kind % 2 == 1, (first[1] & 7) - 1)
 
     def packet_is_damaged(self, packet: av.Packet, serial: int) -> bool:
         """Returns whether a packet was overwritten. A key frame is decoded to find out."""
@@ -80,6 +110,9 @@ class Bitstream:
         slices = [unit for unit in units if self._is_slice(unit)]
         if any(fill in unit for unit in slices for fill in _FILLS):
             return True
+        if packet.is_keyframe and slices and self._codec == "h264":
+            self._spoilt = dict([*self._spoilt.items()][-_POOL:]) | {serial: self._spoil(slices)}
+            return False
         return bool(packet.is_keyframe and slices) and self._misreads(slices)
 
     def picture_is_damaged(self, picture: av.VideoFrame, serial: int) -> bool:
@@ -88,6 +121,8 @@ class Bitstream:
         The HEVC decoder does the latter in silence, and the last corner then still shows what its
         memory held before. An intact picture can look so too, so it is decoded again to be sure.
         """
+        if _same(picture, self._spoilt.pop(serial, None)):
+            return picture.pict_type == PictureType.I or picture.is_corrupt
         if picture.is_corrupt or self._codec != "hevc":
             return picture.is_corrupt
         corner, address = _planes(picture)[0][-4:, -64:].tobytes(), picture.planes[0].buffer_ptr
@@ -146,7 +181,8 @@ class Bitstream:
         decoder = av.CodecContext.create(self._codec, "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.extradata, decoder.thread_count = self._extradata, 1
-        decoder.options = {"skip_loop_filter": "all", "flags2": "+ignorecrop"}
+        if self._codec == "hevc":  # H.264's pictures are compared with the main decoder's
+            decoder.options = {"skip_loop_filter": "all", "flags2": "+ignorecrop"}
         return decoder
 
     def _join(self, units: list[bytes], serial: int = 0) -> av.Packet:
@@ -165,19 +201,20 @@ class Bitstream:
         return pictures[0] if len(pictures) == 1 else None
 
     def _misreads(self, slices: list[bytes]) -> bool:
-        """Returns whether the decoder stops before the end of a key frame's data, or after it."""
+        """Returns whether HEVC's decoder stops before or after the end of a key frame's data."""
         plain = self._decode_alone(slices)
         if plain is None or plain.pict_type != PictureType.I:
             return False  # it needs other pictures, and is left to the main decoder
-        # The H.264 decoder reports these two itself.
-        if self._codec == "hevc" and (
-            _has_blank(plain) or not _same(plain, self._decode_alone([s + _NOISE for s in slices]))
-        ):
+        if _has_blank(plain) or not _same(plain, self._decode_alone([s + _NOISE for s in slices])):
             return True
+        return _same(plain, self._spoil(slices))
+
+    def _spoil(self, slices: list[bytes]) -> av.VideoFrame | None:
+        """Decodes a key frame with noise for its last bytes, which changes it unless damaged."""
         last = _PADDING.sub(b"", slices[-1][::-1])[::-1]
         if len(last) < 4 * _TAIL:
-            return False
-        return _same(plain, self._decode_alone([*slices[:-1], last[:-_TAIL] + _NOISE]))
+            return None
+        return self._decode_alone([*slices[:-1], last[:-_TAIL] + _NOISE])
 
     def _replay_has_blank(self, group: dict[int, list[bytes]], serial: int) -> bool:
         """Decodes from a key frame up to a picture, and returns whether that is left unwritten."""

@@ -1,5 +1,6 @@
 """A source of footage, and one picture from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
@@ -65,6 +66,7 @@ class Frame:
         imagery: The kinds of picture that it may be, if the choice of a model depends on that.
         arrival_s: `utc` by `time.monotonic`, which nobody can set.
         late_s: How much longer a stream's frame was on its way than is usual for its link.
+        passed: How many frames just before it were passed over on purpose.
     """
 
     image: np.ndarray
@@ -80,6 +82,7 @@ class Frame:
     arrival_s: float = 0.0
     late_s: float = 0.0
     stamp: Stamp | None = None
+    passed: int = 0
 
     @cached_property
     def thumbnail(self) -> np.ndarray:
@@ -91,11 +94,29 @@ class Frame:
         return rescale(sampled, min(1, _THUMBNAIL_PX / max(size)))
 
 
+class Decoded(NamedTuple):
+    """A video's frame that may not be wanted, so its pixels are converted only on request.
+
+    Attributes:
+        passed: How many frames just before it were not even decoded.
+        size: The bytes that it holds.
+        convert: Makes the `Frame`.
+    """
+
+    source: Source
+    number: int
+    time_s: float
+    damaged: bool
+    passed: int
+    size: int
+    convert: Callable[[], Frame]
+
+
 class Finished(NamedTuple):
     """Follows the last frame and loss of a source."""
 
     source: Source
 
 
-Event = Frame | Loss | Notice | Hint | Finished
+Event = Frame | Decoded | Loss | Notice | Hint | Finished
 """What reading a source yields."""

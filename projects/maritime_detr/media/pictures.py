@@ -12,9 +12,11 @@ from av.video.frame import PictureType
 
 from .bitstream import Bitstream
 from .packets import Packet, Packets
+from .skipping import Pace, Skipper
 
 _MOST_REORDERED = 16  # pictures
 _MOST_EMPTY = 8  # bytes of a packet that only repeats the last picture
+_PROGRESSIVE = 1  # as a field order; 0 is not known
 
 
 class Picture(NamedTuple):
@@ -24,6 +26,7 @@ class Picture(NamedTuple):
         key: Decoding could start here.
         damaged: It is damaged, or may be predicted from a picture that is.
         after_missing: Pictures that should be shown just before it could not be decoded.
+        skipped: How many just before it were not decoded, as nobody wanted them.
     """
 
     data: av.VideoFrame
@@ -33,6 +36,7 @@ class Picture(NamedTuple):
     after_missing: bool
     spliced: bool
     stamp_s: float | None
+    skipped: int
 
 
 class Damage:
@@ -55,16 +59,25 @@ class Damage:
 
 
 class Pictures:
-    """Yields a track's pictures in the order in which they are shown, until `stop` is set."""
+    """Yields a track's pictures in the order in which they are shown, until `stop` is set.
 
-    def __init__(self, stream: av.VideoStream, packets: Packets, stop: Event) -> None:
+    Args:
+        pace: Lets it skip pictures. Without it, all are decoded.
+    """
+
+    def __init__(
+        self, stream: av.VideoStream, packets: Packets, stop: Event, pace: Pace | None = None
+    ) -> None:
         self._decoder, self._bitstream = stream.codec_context, Bitstream(stream.codec_context)
         # With threads for slices, decoders do not mark the pictures that they conceal. With
-        # threads for frames, the H.264 decoder sometimes hands one out before it is marked.
+        # threads for frames, the H.264 decoder may hand out a reordered one before it is marked.
         self._decoder.thread_type = "FRAME"
-        self._decoder.thread_count = 1 if self._decoder.name == "h264" else 0
+        reorders = self._decoder.name == "h264" and self._decoder.has_b_frames
+        self._decoder.thread_count = 1 if reorders else 0
         self._decoder.options = {"flags": "+output_corrupt"}
         self._packets, self._stop = packets, stop
+        self._pace = pace if self._decoder.field_order <= _PROGRESSIVE else None
+        self._skipped_s: list[float] = []  # the times of those that are not yet counted
         self._waiting: dict[int, Packet] = {}  # in the decoder, by serial
         self._times: list[float] = []  # a heap of their times, if these are not their own
         self._damage, self._damaged, self._adrift = Damage(), False, False
@@ -89,12 +102,17 @@ class Pictures:
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """Yields what the decoder gives, with its packet's serial as its timestamp."""
-        for packet in self._packets:
+        plain = ((packet, False) for packet in self._packets)
+        chosen = Skipper(self._packets, self._bitstream, self._pace) if self._pace else plain
+        for packet, spare in chosen:
             if self._stop.is_set():
                 return
             data = packet.data
             if self._bitstream.packet_is_damaged(data, packet.serial) or packet.broken:
                 self._damage.broken.add(packet.serial)
+            if spare:
+                self._skipped_s.append(packet.time_s)
+                continue
             if not data.is_discard and (data.size > _MOST_EMPTY or self._decoder.name != "mpeg4"):
                 self._waiting[packet.serial] = packet
                 if not self._packets.timed:
@@ -126,7 +144,10 @@ class Pictures:
         )
         if self._bitstream.picture_is_damaged(data, packet.serial):
             self._damage.broken.add(packet.serial)
-        return Picture(data, time_s, key, False, bool(missing), packet.spliced, packet.stamp_s)
+        later = [each for each in self._skipped_s if each > time_s]
+        skipped, self._skipped_s = len(self._skipped_s) - len(later), later
+        marks = bool(missing), packet.spliced, packet.stamp_s, skipped
+        return Picture(data, time_s, key, False, *marks)
 
     def _judge(self, serial: int, picture: Picture) -> Picture:
         """Marks a picture as damaged if it follows damage that no key frame has replaced."""

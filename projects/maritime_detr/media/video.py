@@ -8,6 +8,7 @@ from typing import NamedTuple, SupportsFloat
 import av
 import numpy as np
 from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
 
 from ..core.images import as_bgr
 from .frame import DEFAULT_RATE
@@ -81,14 +82,18 @@ def pixel_aspect(
     return 1 / aspect if round(picture.rotation / 90) % 2 else aspect
 
 
-def upright_bgr(picture: av.VideoFrame) -> np.ndarray:
-    """Returns the pixels as 8-bit BGR, turned as a player would show them."""
+def upright_bgr(picture: av.VideoFrame, converter: VideoReformatter | None = None) -> np.ndarray:
+    """Returns the pixels as 8-bit BGR, turned as a player would show them.
+
+    Args:
+        converter: One that is kept for a whole video halves the time. One thread may use it.
+    """
     if picture.format.name.startswith("gray16"):  # a thermal camera's raw counts
         bgr = as_bgr(picture.to_ndarray().astype(np.uint16))
     else:
         # Only the matrix and the range are applied. Some FFmpeg versions refuse a log curve.
         picture.color_trc = picture.color_primaries = _UNSPECIFIED
-        bgr = picture.to_ndarray(format="bgr24")
+        bgr = (converter or VideoReformatter()).reformat(picture, format="bgr24").to_ndarray()
     return np.ascontiguousarray(np.rot90(bgr, round(picture.rotation / 90)))
 
 

@@ -4,13 +4,17 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import av
+from av.video.reformatter import VideoReformatter
 
 from ..core.events import Loss, Notice, minutes_and_seconds
-from .frame import Event, Finished, Frame, Source, Stamp
+from .frame import Decoded, Event, Finished, Frame, Source, Stamp
 from .packets import Packets
 from .pictures import Picture, Pictures
+from .skipping import Pace
 from .video import frame_rate, open_file, pixel_aspect, stated_rate, upright_bgr, video_tracks
 
 _DAMAGED, _EMPTY = "it is damaged", "it holds no frames there"
@@ -42,14 +46,14 @@ class _Timeline:
     def add(self, picture: Picture) -> Loss | None:
         """Moves on to a picture, and returns the loss that it ends, if any."""
         time_s = max(0.0, picture.time_s, self.time_s + _LEAST_STEP_S)
-        step_s = time_s - self.time_s
+        step_s = (time_s - self.time_s) / (1 + picture.skipped)
         if picture.after_missing or (self.number < 0 and self._packets.headless):
             self._open = self._open or (_DAMAGED, min(self._next_s, time_s))
         elif step_s > max(_HOLE_S + _LEAST_STEP_S, _HOLE_STEPS * max(self._steps)):
             self._open = self._open or (_DAMAGED if picture.damaged else _EMPTY, self._next_s)
         elif picture.damaged:
             self._open = self._open or (_DAMAGED, min(self._next_s, time_s))
-        self.number, self.time_s = self.number + 1, time_s
+        self.number, self.time_s = self.number + 1 + picture.skipped, time_s
         if self._open:
             number, since_s = self._anchor
             self.number = max(self.number, number + round((time_s - since_s) / self._step_s))
@@ -86,12 +90,21 @@ def _read_track(
     max_frames: int | None,
     start: int,
     stop: threading.Event,
+    pace: Pace | None,
 ) -> Iterator[Event]:
-    rate, spliced = frame_rate(stream), False
+    rate, spliced, converter = frame_rate(stream), False, VideoReformatter()
+
+    def convert(picture: Picture, number: int, time_s: float, **marks: Any) -> Frame:
+        image = upright_bgr(picture.data, converter)
+        stamp = None if picture.stamp_s is None else Stamp(round(picture.stamp_s, 4))
+        return Frame(
+            image, source, number, time_s, rate, damaged=picture.damaged, stamp=stamp, **marks
+        )
+
     if not stated_rate(stream):
         yield Notice(f"{source} does not state its frame rate; its times assume {rate} a second")
     packets = Packets(stream, rate)
-    pictures = Pictures(stream, packets, stop)
+    pictures = Pictures(stream, packets, stop, pace)
     timeline = _Timeline(str(source), float(1 / rate), packets)
     for count, picture in enumerate(pictures):
         if count == max_frames:
@@ -106,19 +119,12 @@ def _read_track(
                 "later times may not be those since the recording began"
             )
         if timeline.number >= start:
-            yield Frame(
-                upright_bgr(picture.data),
-                source,
-                timeline.number,
-                round(timeline.time_s, 6),
-                rate,
-                damaged=picture.damaged,
-                spliced=spliced,
-                stamp=None if picture.stamp_s is None else Stamp(round(picture.stamp_s, 4)),
-                pixel_aspect=pixel_aspect(
-                    stream.sample_aspect_ratio, stream.codec_context, picture.data
-                ),
-            )
+            place, data = (timeline.number, round(timeline.time_s, 6)), picture.data
+            aspect = pixel_aspect(stream.sample_aspect_ratio, stream.codec_context, data)
+            frame = partial(convert, picture, *place, spliced=spliced, pixel_aspect=aspect)
+            size = sum(plane.buffer_size for plane in data.planes)
+            decoded = Decoded(source, *place, picture.damaged, picture.skipped, size, frame)
+            yield decoded if pace else frame()
     yield from filter(None, [timeline.finish(packets.cut or _DAMAGED * pictures.unfinished)])
     yield Finished(source)
 
@@ -136,7 +142,11 @@ def _why_not_opened(source: Source, error: av.FFmpegError | OSError) -> str:
 
 
 def read_video(
-    source: Source, max_frames: int | None, start: int, stop: threading.Event
+    source: Source,
+    max_frames: int | None,
+    start: int,
+    stop: threading.Event,
+    pace: Pace | None = None,
 ) -> Iterator[Event]:
     """Yields every frame that can be decoded, each loss when it ends, and lastly `Finished`.
 
@@ -145,6 +155,7 @@ def read_video(
         start: The first frame number that is wanted. Earlier frames are decoded, as damage in
             them decides the numbers and flags of later ones, but are not converted.
         stop: Ends the decoding, from another thread.
+        pace: Only some frames are wanted. They come as `Decoded`, and others may be skipped.
     """
     try:
         with open_file(source.origin) as container:
@@ -156,7 +167,7 @@ def read_video(
                     f"(ffmpeg -i FILE -map 0:{track.index} -c copy NEW.mkv)",
                 )
             if tracks and tracks[0].codec_context:
-                yield from _read_track(source, tracks[0], max_frames, start, stop)
+                yield from _read_track(source, tracks[0], max_frames, start, stop, pace)
                 return
             cause = "its codec is not read; convert it to H.264" if tracks else "it holds no video"
     except (av.FFmpegError, OSError) as error:

@@ -48,11 +48,11 @@ class Lag:
         self, index: int, seconds: float, told: complex, seen: complex, flown: complex, now: Camera
     ) -> None:
         """Takes the step to a frame: the picture's shift in pixels, or NaN, and the way flown."""
-        speeds, self._place = np.array([told, seen]) / seconds, self._place + flown
+        speeds, flying = np.array([told, seen]) / seconds, flown / seconds
         while seconds > 1e-9:
             part_s = min(seconds, _BIN_S - self._filled_s)
             self._sums, self._filled_s = self._sums + speeds * part_s, self._filled_s + part_s
-            seconds -= part_s
+            self._place, seconds = self._place + flying * part_s, seconds - part_s
             if self._filled_s >= _BIN_S - 1e-9:
                 self._bins.append(self._sums)
                 self._sums, self._filled_s, self._new = np.zeros(2, complex), 0.0, self._new + 1

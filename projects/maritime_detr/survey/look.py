@@ -75,6 +75,7 @@ class Look(NamedTuple):
         people: The classes that are people. Without it, their names decide.
         models: The name of each model that searched it, with its working scale if it has one.
         recall: The search's recall by a person's size in this frame's pixels.
+        passed: How many frames just before it were passed over, as not needed.
     """
 
     moment: Moment
@@ -90,6 +91,7 @@ class Look(NamedTuple):
     models: dict[str, float | None] | None = None
     recall: Curve | None = None
     stamp: Stamp | None = None
+    passed: int = 0
 
     @property
     def camera(self) -> Camera | None:

@@ -62,4 +62,5 @@ class Observer:
             None if shift is None else complex(np.round(shift, 2)),
             mismatch,
             stamp=frame.stamp,
+            passed=frame.passed,
         )

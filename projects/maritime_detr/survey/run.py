@@ -20,9 +20,10 @@ from ..inference.console import Progress, StreamSummaries, Warnings, count_frame
 from ..inference.loop import Outcome, Searched, Sink, run
 from ..inference.routing import Router, Spare
 from ..media.feed import feed
-from ..media.frame import Finished, Frame
+from ..media.frame import Decoded, Finished, Frame
 from .algorithm import Found, Survey
 from .area import SearchArea, read_area
+from .chooser import Chooser
 from .contacts import Contact
 from .flight import Flight, Name
 from .freeze import FROZEN, Freeze
@@ -76,7 +77,7 @@ class _Surveyor(Sink):
             yield Done(str(event.source))
         if not isinstance(event, Searched):
             return
-        frame, (moment, fix, found, people, models, recall) = event
+        frame, (moment, fix, found, people, models, recall, _) = event
         if len(found) > _MOST_DETECTIONS:
             found = found[np.argsort(-found.scores)[:_MOST_DETECTIONS]]
             limit = f"only the {_MOST_DETECTIONS:,} most confident detections of a frame are kept"
@@ -144,16 +145,16 @@ def _about(router: Router, flight: Flight, sortie: Sortie, people: Any) -> dict[
 
 def _limited(
     events: Generator[Any, None, None], most: int | None, bookmark: Bookmark
-) -> Iterator[Any]:
+) -> Generator[Any, None, None]:
     """Ends after so many new frames, and says so if there were more."""
     count = 0
     with closing(events):
         for event in events:
-            if isinstance(event, Frame) and not bookmark.has(event.source, event.number):
-                if count == most:
+            if isinstance(event, Frame | Decoded) and not bookmark.has(event.source, event.number):
+                count += 1 + event.passed
+                if most is not None and count > most:
                     yield Cut(f"stopped after {most} frames, as --max-frames asked")
                     return
-                count += 1
             yield event
 
 
@@ -174,10 +175,12 @@ def run_survey(
     area: SearchArea | None = None,
     cot: Sequence[Endpoint] = (),
     watchers: Sequence[Sink] = (),
+    every_frame: bool = False,
 ) -> Result:
     """Does what `survey` does, and returns how it ended."""
     sortie, out = Sortie(flight, setup), Path(out)
     about, search = _about(router, flight, sortie, people), Searcher(router, sortie, people)
+    about["settings"]["every_frame"] = every_frame
     about["search_area"] = area and area.outlines
     with sole_use(out):
         names = continues(out, about, resume)
@@ -185,6 +188,7 @@ def run_survey(
         folder = Folder(out, state, about, flight.live)
         bookmark = Bookmark(() if names is None else folder.replay(), names or {})
         left, summaries = bookmark.left(sortie.sources), StreamSummaries()
+        chooser = Chooser()
         if state.frames:
             (notify or say)(
                 f"Resuming after {state.frames} frames and {len(state.contacts)} contacts"
@@ -192,8 +196,9 @@ def run_survey(
 
         def frames() -> Generator[Any, None, None]:
             yield from sortie.remarks
-            footage = feed(list(left), None, flight.reconnect_s, left, summaries.streams, out)
-            yield from _limited(router.route(footage), max_frames, bookmark)
+            pace = None if every_frame else chooser.pace
+            footage = feed(list(left), None, flight.reconnect_s, left, summaries.streams, out, pace)
+            yield from router.route(chooser.choose(_limited(footage, max_frames, bookmark)))
 
         expected, budget = {}, max_frames or np.inf
         for source, count in count_frames(list(left), probed=sortie.probed).items():
@@ -204,7 +209,8 @@ def run_survey(
             senders = (
                 CotSender(where, live_board(state, Journal(out)), about["id"]) for where in cot
             )
-            sinks = [_Surveyor(sortie, state, bookmark), *senders, folder, *console, *watchers]
+            surveyor = _Surveyor(sortie, state, bookmark)
+            sinks = [surveyor, chooser, *senders, folder, *console, *watchers]
             outcome = run(frames(), search, sinks)
     if not state.frames and flight.live and not folder.losses:
         raise InputError(f"nothing was searched, as no picture came from {flight.name}")
@@ -229,6 +235,7 @@ def survey(
     other: Detect | None = None,
     search_area: Name | None = None,
     cot: str | Collection[str] = (),
+    every_frame: bool = False,
 ) -> list[Contact]:
     """Surveys a flight into a folder, and returns its contacts, the likeliest people first.
 
@@ -243,11 +250,14 @@ def survey(
         other: A model for the kind of imagery that `detect` is not made for.
         search_area: A GeoJSON, KML, KMZ or GPX file with the area to be searched.
         cot: One or more `udp://HOST:PORT` or `tcp://HOST:PORT` to send the contacts to, for ATAK.
+        every_frame: Searches all of a video's frames, and not only those that are needed.
     """
     flight = flight if isinstance(flight, Flight) else Flight(flight)
     router = _router(detect, other, imagery)
     more = resume, people, *hand_over(search_area, [cot] if isinstance(cot, str) else cot)
-    result = run_survey(router, flight, out, setup or Setup(), max_frames, notify, *more)
+    result = run_survey(
+        router, flight, out, setup or Setup(), max_frames, notify, *more, every_frame=every_frame
+    )
     if result.interrupted:
         raise KeyboardInterrupt
     if result.failure:

@@ -19,8 +19,20 @@ from .sortie import Sortie
 from .working_scale import WorkingScale, pixels_a_metre
 
 
+class OneSearch(NamedTuple):
+    """A model at the scale that it searched a frame at, what it found, and its people's classes."""
+
+    model: Model
+    found: Detections
+    people: tuple[str, ...]
+
+
 class Sighted(NamedTuple):
-    """What a frame's search gave. The fields are those of a `Look`."""
+    """What a frame's search gave. The first fields are those of a `Look`.
+
+    Attributes:
+        searches: Each model's own part in it, by its name.
+    """
 
     moment: Moment
     fix: Fix | None
@@ -28,6 +40,7 @@ class Sighted(NamedTuple):
     people: tuple[str, ...]
     models: dict[str, float | None]
     recall: Curve
+    searches: dict[str, OneSearch]
 
 
 def _together(parts: Sequence[Detections]) -> Detections:
@@ -103,13 +116,14 @@ class Searcher:
     def __call__(self, frame: Frame) -> Sighted:
         """Returns the frame's telemetry and detections."""
         moment, fix = self._sortie.at(frame)
-        parts, people, scales, curves = [], list[str](), {}, []
+        parts, people, scales, curves, searches = [], list[str](), {}, [], {}
         for name, model, image in self._router.inputs(frame):
             scaled, scales[name] = self._scaled(name, model, frame, fix)
             found = scaled(image)
             curves.append(_curve(scaled, scales[name], image.shape[:2]))
             people += (own := self._people_of(model, found.class_names))
+            searches[name] = OneSearch(scaled, found, own)
             parts.append(found.with_possible_people(own, getattr(model, "score_thr", SCORE_THR)))
         # Where it is not clear which model suits the frame, the weaker one is counted on.
         recall = min(curves, key=lambda curve: max(recall for _, recall in curve))
-        return Sighted(moment, fix, _together(parts), tuple(people), scales, recall)
+        return Sighted(moment, fix, _together(parts), tuple(people), scales, recall, searches)

@@ -17,6 +17,14 @@ from .views import TrackPoint, Views
 _LEAST_TRACK_M = 50.0  # a hover has no sweep width
 
 
+class FrameCount(NamedTuple):
+    """The frames that were searched and passed over, and the longest wait that the latter made."""
+
+    frames_searched: int = 0
+    frames_passed: int = 0
+    longest_wait_s: float = 0.0
+
+
 class SearchRecord(NamedTuple):
     """Shapes are in metres east and north of the `origin`, without which there are none.
 
@@ -37,6 +45,7 @@ class SearchRecord(NamedTuple):
     flown_m: float = 0.0
     searched_m: float = 0.0
     swept_m2: float = 0.0
+    frames: FrameCount = FrameCount()
 
     def figures(self) -> dict[str, Any]:
         """Returns what a coordinator files, in JSON's types. What is not known is None."""
@@ -64,6 +73,7 @@ class SearchRecord(NamedTuple):
             "gaps_m2": None if self.gaps is None else round(self.gaps.area),
             "sweep_width_m": round(self.swept_m2 / self.searched_m, 1) if swept else None,
             "mean_probability": round(found_m2 / whole_m2, 3) if measured and whole_m2 else None,
+            **self.frames._asdict(),
         }
 
 
@@ -86,8 +96,9 @@ class Mapper:
         source = self._views
         views, track = source.views.copy(), source.track.copy()
         origin = source.origin or (self._area and self._area.origin)
+        frames = FrameCount(source.searched, source.passed, round(source.longest_wait_s, 2))
         if not origin:
-            return SearchRecord(source.began, source.ended)
+            return SearchRecord(source.began, source.ended, frames=frames)
         counted = [view.is_placed(self._doubt(view.look)) for view in views]
         done = len(self._counted)
         if not self._grid or self._grid.origin != origin or counted[:done] != self._counted:
@@ -109,5 +120,5 @@ class Mapper:
             gaps = shapely.multipolygons(parts[shapely.area(parts) >= CELL_M**2])
         lengths = source.flown_m, self._grid.searched_m, self._grid.swept_m2
         return SearchRecord(
-            source.began, source.ended, origin, tuple(legs), bands, area, gaps, *lengths
+            source.began, source.ended, origin, tuple(legs), bands, area, gaps, *lengths, frames
         )

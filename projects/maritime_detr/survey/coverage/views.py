@@ -69,6 +69,9 @@ class Views:
     Attributes:
         began: The clock of the first frame that has one; likewise `ended`.
         flown_m: The length of the track.
+        searched: How many frames were searched.
+        passed: How many were passed over, as not needed.
+        longest_wait_s: Between two frames, where those between them were passed over.
     """
 
     def __init__(self) -> None:
@@ -77,6 +80,7 @@ class Views:
         self.began: datetime | None = None
         self.ended: datetime | None = None
         self.flown_m, self._track_step_m = 0.0, _TRACK_STEP_M
+        self.searched, self.passed, self.longest_wait_s = 0, 0, 0.0
         self._moment: Moment | None = None
         self._time_s, self._placed_s = 0.0, -math.inf
         self._last: tuple[View, np.ndarray] | None = None  # unless a frame since was not searched
@@ -88,6 +92,10 @@ class Views:
         if step_s is None and self._moment and moment.reel != self._moment.reel:
             self._placed_s, self._last = -math.inf, None  # another video, at an unknown time
         self._time_s += abs(step_s or 0)
+        self.searched, self.passed = self.searched + look.searched, self.passed + look.passed
+        if look.passed and self._moment and moment.reel == self._moment.reel:
+            wait_s = (moment.time_s or 0) - (self._moment.time_s or 0)
+            self.longest_wait_s = max(self.longest_wait_s, wait_s)
         self._moment = moment
         self.began, self.ended = self.began or moment.clock, moment.clock or self.ended
         if fix and fix.latitude is not None and fix.longitude is not None:

@@ -13,7 +13,7 @@ import shapely
 from ...core.errors import InputError
 from ...core.events import Loss
 from ...core.files import read_json
-from ..coverage.search_record import SearchRecord
+from ..coverage.search_record import FrameCount, SearchRecord
 from ..coverage.views import TrackPoint
 from ..fix import Doubt
 from ..geometry import Place
@@ -98,6 +98,7 @@ def _record(plain: dict[str, Any]) -> SearchRecord:
     read = {
         "origin": plain["origin"] and Place(*plain["origin"]),
         "legs": tuple(legs),
+        "frames": FrameCount(*plain["frames"]),
         "bands": {float(chance): shapely.from_wkb(each) for chance, each in plain["bands"].items()},
         **{name: clock(plain[name]) for name in ("began", "ended")},
         **{name: shapely.from_wkb(plain[name]) for name in ("area", "gaps")},

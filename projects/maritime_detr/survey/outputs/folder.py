@@ -66,7 +66,7 @@ class Folder(Sink):
         self._searched, self._journal = SearchRecord(), Journal(path)
         self.search = self._searched.figures()
         self._mapper = Mapper(survey.views, survey.doubt, survey.area)
-        self.finished, self.unsearched = False, 0
+        self.finished = False
         self._notices: dict[str, str] = {}
         self._record, self._encode = GrowingFile(path / RECORD), Encoder()
         self._sightings = GrowingFile(path / SIGHTINGS)
@@ -98,7 +98,6 @@ class Folder(Sink):
         """Keeps what the files need of an event, and says whether it belongs in the record."""
         if isinstance(event, Surveyed):
             self._sightings.add(_csv(event))
-            self.unsearched += not event.look.searched
             if event.look.moment.source in self._unread:  # it is there after all
                 self._losses.pop(self._unread.pop(event.look.moment.source), None)
         elif isinstance(event, Loss):
@@ -145,12 +144,11 @@ class Folder(Sink):
 
     def _described(self) -> dict[str, Any]:
         """Returns what `survey.json` holds."""
-        frames = self._survey.frames
         return self._about | {
             "format_version": FORMAT_VERSION,
             "finished": self.finished,
-            "frames": frames,
-            "frames_searched": frames - self.unsearched,
+            "frames": self._survey.frames,
+            "frames_searched": self._survey.views.searched,
             "losses": [*map(asdict, self.losses)],
             "notices": list(self._notices.copy().values()),
             "search": self.search,

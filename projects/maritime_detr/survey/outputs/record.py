@@ -88,6 +88,7 @@ class Encoder:
         optional = {
             "pixel_aspect": look.pixel_aspect != 1 and look.pixel_aspect,
             "stamp": look.stamp,
+            "passed": look.passed,
             "shift": _pair(look.shift),
             "mismatch": _pair(look.mismatch),
             "saturated": found.saturated,
@@ -127,6 +128,7 @@ def frame_of(line: dict[str, Any]) -> Surveyed:
         line.get("models"),
         tuple(map(tuple, line.get("recall") or ())) or None,
         Stamp(*line["stamp"]) if "stamp" in line else None,
+        line.get("passed", 0),
     )
     pictures = {int(row): base64.b64decode(p) for row, p in line.get("pictures", {}).items()}
     return Surveyed(look, line.get("contacts", []), [], pictures)
