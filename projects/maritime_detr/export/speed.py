@@ -60,6 +60,6 @@ def compare_speed(
         reduced: The reduced export, opened on each engine.
         full: The same model in fp32.
     """
-    detectors = [*reduced.values(), *(full.open(engine, device) for engine in reduced)]
-    times = _milliseconds(detectors, frames, full.card.score_thr)
+    in_fp32: list[Detect] = [full.open(engine, device) for engine in reduced]
+    times = _milliseconds([*reduced.values(), *in_fp32], frames, full.card.score_thr)
     return {engine: Speed(*times[n :: len(reduced)]) for n, engine in enumerate(reduced)}

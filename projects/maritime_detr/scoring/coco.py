@@ -53,7 +53,8 @@ def _ground_truth(
     images: Sequence[ImageRecord], first: int, num_classes: int
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Returns COCO's lists of images and annotations, with the images numbered from `first`."""
-    listed, boxes = [], []
+    listed = []
+    boxes: list[dict[str, Any]] = []
     for index, image in enumerate(images, first):
         listed.append({"id": index, "height": image.size_hw[0], "width": image.size_hw[1]})
         columns = image.labels, image.xywh, image.areas, image.crowd
