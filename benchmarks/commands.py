@@ -3,11 +3,13 @@
 python -m benchmarks.commands DATA CHECKPOINT --out DIR
 
 DATA holds afo/, dji_photos/ and dji_srt/, and CHECKPOINT is a trained fullres_nano_seadronessee.
-The inputs are made in DIR/inputs the first time.
+The inputs are made in DIR/inputs the first time. `--only label "predict one 4K"` runs the rows
+whose command and input hold one of those texts.
 """
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,8 +23,14 @@ _STEP = "--work-dir {out} --max-minutes 0.001"  # start-up and one step always h
 _LOG = "--telemetry log.csv --fps 0.25"
 _API = "-c 'import glob, maritime_detr as m, maritime_detr.survey as s; {}'"
 _DETECT = "-c 'import glob, maritime_detr as m; {}'"
+_JUDGE = (  # calls every other contact a person, and the rest false alarms
+    "-c 'import pathlib, sys; from maritime_detr.review.archive import Archive; "
+    "from maritime_detr.survey.verdicts import FALSE_ALARM, PERSON; "
+    "survey = Archive(pathlib.Path(sys.argv[1])); "
+    '[survey.journal.add(dict(do="verdict", id=n, verdict=[PERSON, FALSE_ALARM][n % 2])) '
+    "for n in list(survey.board().entries)[:500]]'"
+)
 
-# Later rows use what earlier ones leave in the inputs' folder.
 ROWS = {
     ("--help", ""): "--help",
     ("check-data", "4 frames"): "check-data small",
@@ -59,6 +67,12 @@ ROWS = {
         "survey",
         "900 frames of 1080p",
     ): "survey model.onnx video.mp4 --out {out} --telemetry log.csv",
+    ("label", "a survey of 4 frames"): "label judged_small --out {out}",
+    ("label", "500 verdicts on 1,500 crops"): "label judged_large --out {out}",
+    (
+        "tune, one step",
+        "500 verdicts",
+    ): "tune labelled --model {pth} --out {out} --max-minutes 0.001",
     ("explain", "one 4K photo"): "explain {pth} photo.jpg --out {out}",
     ("explain", "100 megapixels"): "explain {pth} huge.jpg --out {out}",
     ("compare, one step", "one run"): "compare fullres_nano_custom --data-root small "
@@ -82,10 +96,25 @@ ROWS = {
     ),
     ("read_telemetry", "40,000 rows"): _API.format('s.read_telemetry("log.csv")'),
 }
+# What makes each file that other rows read. It runs, untimed, if the file is not there yet.
+_MADE_BY = {
+    "small.json": [ROWS["test", "4 frames"]],
+    "large.json": [ROWS["test", "15,000 crops"]],
+    "model.onnx": [ROWS["export", "no data"]],
+    "runs": [ROWS["compare, one step", "six runs"]],
+    "labelled": ["label judged_large --out labelled"],
+    **{
+        name: [f"survey model.onnx {images} --out {name} {_LOG}", f"{_JUDGE} {name}"]
+        for name, images in (
+            ("judged_small", "small/images/val"),
+            ("judged_large", "large/images/test"),
+        )
+    },
+}
 
 
 def _time(arguments: list[str], folder: Path, log: Path) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of the largest process."""
+    """Returns the seconds that a command takes, and its largest process's peak megabytes."""
     command = [sys.executable, *([] if arguments[0] == "-c" else ["-m", "maritime_detr"])]
     with log.open("w") as file:
         began = time.perf_counter()
@@ -96,6 +125,19 @@ def _time(arguments: list[str], folder: Path, log: Path) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 2**10
 
 
+def _run(command: str, names: dict[str, Path], folder: Path) -> tuple[float, float]:
+    """Makes what the command reads and clears what it writes, and then times it."""
+    inputs, reads = folder / "inputs", command.partition("--out")[0]
+    for name, makers in _MADE_BY.items():
+        if re.search(rf'[ "]{name}\b', reads) and not (inputs / name).exists():
+            for maker in makers:
+                _run(maker, names, folder)
+    for stale in [names["out"], *[inputs / "runs"] * command.endswith("--out runs")]:
+        shutil.rmtree(stale, ignore_errors=True)
+    arguments = [each.format(**names) for each in shlex.split(command)]
+    return _time(arguments, inputs, folder / "last.log")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
@@ -103,6 +145,9 @@ def main() -> None:
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--only", nargs="+", default=[""], help="the rows that hold one of these")
     args = parser.parse_args()
+    chosen = [key for key in ROWS if any(part in " ".join(key) for part in args.only)]
+    if not chosen:
+        parser.error("--only matches no row")
     inputs, out = (args.out.resolve() / name for name in ("inputs", "outputs"))
     if not inputs.exists():
         # In a process of its own, since a child's peak memory starts from its parent's.
@@ -110,14 +155,10 @@ def main() -> None:
         subprocess.run(making, check=True)
     names = {"data": args.data.resolve(), "pth": args.checkpoint.resolve(), "out": out}
     rows: list[list[object]] = [["Command", "Input", "Time (s)", "Memory (MB)"]]
-    for key, command in ROWS.items():
-        if any(part in " ".join(key) for part in args.only):
-            for stale in [out, *[inputs / "runs"] * command.endswith("--out runs")]:
-                shutil.rmtree(stale, ignore_errors=True)
-            arguments = [each.format(**names) for each in shlex.split(command)]
-            seconds, peak = _time(arguments, inputs, args.out / "last.log")
-            rows.append([*key, f"{seconds:.1f}", f"{peak:,.0f}"])
-            print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
+    for key in chosen:
+        seconds, peak = _run(ROWS[key], names, args.out.resolve())
+        rows.append([*key, f"{seconds:.1f}", f"{peak:,.0f}"])
+        print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
     print(as_markdown(rows))
 
 

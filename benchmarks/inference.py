@@ -10,6 +10,7 @@ papers' models have random weights and no accuracy. Nano needs its checkpoint.
 
 import argparse
 import multiprocessing
+import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -41,13 +42,13 @@ _FRAMES = 9
 
 
 def frames_4k(root: Path) -> list[Path]:
-    """The data set's first few."""
+    """Returns the data set's first few 4K frames."""
     images = [image for split in ("train", "val") for image in read_split(root, split).images]
     return [image.path for image in images if image.size_hw == UHD][:_FRAMES]
 
 
 def _apart(job: Callable[..., Any], *arguments: object) -> Any:
-    """In a process of its own. This one's memory would count towards its children's peaks."""
+    """Runs a job in its own process, since this one's memory counts towards its children's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
 
@@ -76,7 +77,7 @@ def _write_random_checkpoint(config: str, root: Path, path: Path) -> None:
 def _write_exports(
     checkpoint: Path | None, root: Path, stem: Path, settings: list[list[str]]
 ) -> None:
-    """Without `export`'s check, so that a precision which it would refuse gets its row too."""
+    """Exports a checkpoint or the peer unchecked, so that a refused precision gets its row too."""
     from maritime_detr.checkpoints.torch_detector import TorchDetector
     from maritime_detr.checkpoints.torch_pipeline import networks_of
     from maritime_detr.export.export import CALIBRATION_FRAMES, spread, traced
@@ -209,6 +210,7 @@ def main() -> None:
                 root = name in models and models[name].scored_on
                 scores = _apart(_accuracy, makers[name], root) if root else ()
                 rows[-1] += [f"{100 * score:.1f}" for score in scores[:2]] or [None, None]
+                print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
     print(as_markdown(rows))
 
 
