@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from mmdet.registry import DATASETS
+from mmdet.registry import DATASETS, MODELS
 
 from maritime_detr import InputError
 from maritime_detr.checkpoints.config import load_config, settle_classes
@@ -61,6 +61,22 @@ def test_training_is_told_of_classes_that_a_data_set_does_not_label(scenes, beac
     assert first.startswith(f"{scenes.name} does not label person, wood")
     assert second.startswith("beach does not label swimmer")
     assert read_sources([scenes, beach], "train", class_map=MAP).notes == []
+
+
+@pytest.mark.parametrize("config", ["fullres_nano_custom", "demo_synthetic"])
+def test_a_class_that_a_data_set_lacks_is_not_taught_as_background_there(config, scenes, beach):
+    cfg = load_config(config, [beach, scenes], own_classes=True, class_map={"wood": "boat"})
+    settle_classes(cfg)
+    item = DATASETS.build(cfg.train_dataloader.dataset)[0]
+    item = item[0] if isinstance(item, list) else item
+    sample, model = item["data_samples"], MODELS.build(cfg.model)
+    sample.gt_instances = sample.gt_instances[:0]
+    batch = model.data_preprocessor({key: [value] for key, value in item.items()}, True)
+    model.parse_losses(model(**batch, mode="loss"))[0].backward()
+    classes = cfg.train_dataloader.dataset.metainfo["classes"]
+    biases = [p for name, p in model.bbox_head.named_parameters() if "predictor" in name]
+    pushed = sum(p.grad.abs() for p in biases if p.shape == (len(classes),) and p.grad is not None)
+    assert [name for name, push in zip(classes, pushed, strict=True) if not push] == ["swimmer"]
 
 
 def test_a_map_merges_classes_and_a_pattern_ignores_one_in_some_files(scenes, beach):

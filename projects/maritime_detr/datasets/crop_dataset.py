@@ -19,7 +19,7 @@ from ..labels.held_out import hold_out
 from ..labels.records import ImageRecord
 from ..registry import DATASETS, FUNCTIONS
 from .crops import Cropper, paint_out
-from .dataset import DroneDataset
+from .dataset import DroneDataset, with_unlabelled
 from .pool import FramePool, Scene
 from .staging import Shares, Stage
 
@@ -137,6 +137,7 @@ class CropDataset(DroneDataset):
         self._paths = np.array([str(record.path) for record in records])
         self._is_negative = np.array([record.negative for record in records], bool)
         self._has_objects = np.array([not record.is_empty for record in records], bool)
+        self._unlabelled = [record.unlabelled for record in records]
         self._is_thermal = np.zeros(len(records), bool)
         most = max(_MOST_ALARMS, *(len(record.alarms) for record in records))
         self.false_alarms = torch.full((len(records), most, 4), np.nan).share_memory_()
@@ -181,11 +182,14 @@ class CropDataset(DroneDataset):
             self._is_thermal[index] = imagery_of(self._pool[index].image) == "thermal"
         crops = (self._crop(index) for _ in range(self.crops_per_frame))
         source = {"img_path": self._paths[index]}
-        packed = [self.pipeline(_as_results(crop) | source) for crop in crops]
+        packed = [
+            with_unlabelled(self.pipeline(_as_results(crop) | source), self._unlabelled[frame])
+            for crop, frame in crops
+        ]
         return Crops(each for each in packed if each is not None)
 
-    def _crop(self, newest: int) -> Scene:
-        """Cuts a crop of a randomly chosen kind from a recent frame.
+    def _crop(self, newest: int) -> tuple[Scene, int]:
+        """Cuts a crop of a randomly chosen kind from a recent frame, and gives that one's index.
 
         If no recent frame suits that kind, the next kind is tried.
         """
@@ -206,8 +210,8 @@ class CropDataset(DroneDataset):
         spot = spots[np.random.randint(len(spots))] if len(spots) else None
         crop = self.cropper(self._pool[index], kind == _ON_OBJECT, spot)
         if self._stage is None or self._is_thermal[index]:
-            return crop
-        return self._stage(crop, on_land=self._is_negative[index], mined=kind == _MINED)
+            return crop, index
+        return self._stage(crop, on_land=self._is_negative[index], mined=kind == _MINED), index
 
 
 def _as_results(crop: Scene) -> dict[str, Any]:

@@ -62,6 +62,13 @@ def _is_plain_load(step: Any) -> bool:
     return given == {"type": "LoadImageFromFile"}
 
 
+def with_unlabelled(packed: Any, unlabelled: tuple[int, ...]) -> Any:
+    """Tells the loss, through a packed sample, which classes its image is not labelled for."""
+    if unlabelled and packed and "data_samples" in packed:
+        packed["data_samples"].set_metainfo({"unlabelled": unlabelled})
+    return packed
+
+
 @DATASETS.register_module()
 class DroneDataset(BaseDetDataset):
     """Data sets as published, one or several. Images without objects are kept, as negatives.
@@ -112,6 +119,10 @@ class DroneDataset(BaseDetDataset):
         if paste is not None:
             steps.insert(-1, PasteObjects(**paste))
         super().__init__(data_root=str(next(iter(self.roots), "")), pipeline=steps, **kwargs)
+
+    def prepare_data(self, idx: int) -> Any:
+        info = self.get_data_info(idx)
+        return with_unlabelled(self.pipeline(info), info["record"].unlabelled)
 
     @collector_paused()
     def load_data_list(self) -> list[dict[str, Any]]:

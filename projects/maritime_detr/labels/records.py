@@ -57,6 +57,7 @@ class ImageRecord:
         alarms: Left, top, width and height of what a detector mistook for an object.
         source: The folder name of its data set, where `read_sources` read it.
         negative: Whether it comes from a folder of negatives, and not from a data set.
+        unlabelled: The classes that its data set does not label, so that it may show them unboxed.
     """
 
     id: int | str
@@ -73,6 +74,7 @@ class ImageRecord:
     alarms: tuple[Row, ...] = ()
     source: str = ""
     negative: bool = False
+    unlabelled: tuple[int, ...] = ()
 
     @property
     def is_empty(self) -> bool:

@@ -109,16 +109,13 @@ def _pinned(labels: LabelSet, classes: Sequence[str], advice: str, may_lack: boo
 
 
 def _noting_unlabelled(labels: LabelSet, name: str) -> LabelSet:
-    """Notes the classes that one of several data sets does not label."""
-    lacking = [
-        each
-        for each, category in zip(labels.classes, labels.category_ids, strict=True)
-        if category == NO_CATEGORY
-    ]
+    """Marks the images of one of several data sets with the classes that it does not label."""
+    lacking = tuple(n for n, category in enumerate(labels.category_ids) if category == NO_CATEGORY)
     if not lacking:
         return labels
-    note = f"{name} does not label {some_of(lacking, 8)}, so any that it shows count as background"
-    return replace(labels, notes=[*labels.notes, note])
+    note = f"{name} does not label {some_of([labels.classes[n] for n in lacking], 8)}"
+    images = [replace(image, unlabelled=lacking) for image in labels.images]
+    return replace(labels, images=images, notes=[*labels.notes, note])
 
 
 def _joined(parts: Sequence[LabelSet], category_ids: tuple[int, ...]) -> LabelSet:

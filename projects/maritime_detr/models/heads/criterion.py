@@ -51,6 +51,7 @@ class SetCriterion(nn.Module):
         `assignment` is (L, B, Q). Queries that are False in `counted` (Q,) get no class loss.
         """
         logits, boxes = predictions
+        logits = targets.without_unlabelled(logits, (assignment != UNASSIGNED)[..., None])
         assigned, index = (assignment != UNASSIGNED).view(-1, 1), assignment.clamp(min=0)
         labels = targets.labels[None].take_along_dim(index, 2).view(-1, 1)
         wanted = targets.boxes[None].take_along_dim(index[..., None], 2).view(-1, 4)

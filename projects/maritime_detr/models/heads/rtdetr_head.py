@@ -236,7 +236,9 @@ class RTDETRHead(BaseModule):
             losses |= {f"dn_{name}": loss for name, loss in dn.items()}
         if self.loss_dense is not None and outputs.dense:
             found, wanted = outputs.dense
-            pair = found.dense_logits.flatten(0, 1), wanted.scores.flatten(0, 1)
+            on_object = wanted.scores.amax(2, keepdim=True) > 0.01
+            logits = targets.without_unlabelled(found.dense_logits, on_object)
+            pair = logits.flatten(0, 1), wanted.scores.flatten(0, 1)
             losses["loss_dense"] = self.loss_dense(*pair, avg_factor=objects)
             if found.dense_boxes is not None:
                 pair = found.dense_boxes.flatten(0, 1), wanted.boxes.flatten(0, 1)
