@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib import metadata
 from itertools import cycle
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -69,6 +70,18 @@ def test_each_row_of_a_batch_equals_its_single_run(engine, exported):
     rgb = np.random.randint(256, size=(3, 96, 128, 3), dtype=np.uint8)
     for row, scores in enumerate(network(rgb)[1]):
         assert scores == pytest.approx(network(rgb[row : row + 1])[1][0], abs=1e-5)
+
+
+@pytest.mark.parametrize(("allowed", "threads"), [(3, 3), (8, 0)])
+def test_onnxruntime_takes_no_more_threads_than_it_has_cores(
+    allowed, threads, exported, monkeypatch
+):
+    ort = import_engine("onnxruntime")
+    monkeypatch.setattr(ort, "InferenceSession", session := Mock(wraps=ort.InferenceSession))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(allowed), raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    Detector(exported, engine="onnxruntime")
+    assert session.call_args.args[1].intra_op_num_threads == threads
 
 
 def test_a_device_that_is_not_really_used_is_refused(exported, monkeypatch):

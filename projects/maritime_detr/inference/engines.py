@@ -47,6 +47,15 @@ def import_engine(module: str) -> Any:
         raise InputError(f"{error.name} is not installed; run pip install {error.name}") from error
 
 
+def _core_limit() -> int:
+    """Returns how many cores this process may use, or 0 if it may use them all.
+
+    ONNX Runtime would start a thread for each of the machine's, and they would wait for each other.
+    """
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return allowed if allowed < (os.cpu_count() or 0) else 0
+
+
 def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: bool) -> Network:
     ort = import_engine("onnxruntime")
     ort.disable_telemetry_events()  # on Windows the variable is not enough
@@ -56,6 +65,7 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
         raise InputError(f"this build of onnxruntime cannot use the device {device}")
     options = ort.SessionOptions()
     options.log_severity_level = 3
+    options.intra_op_num_threads = _core_limit()
     options.enable_mem_pattern = False  # it takes a second arena, and is no faster
     # Threads that go on spinning between frames take the cores from decoding and drawing.
     options.add_session_config_entry("session.force_spinning_stop", "1")
