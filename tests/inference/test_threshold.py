@@ -1,5 +1,7 @@
 """The threshold that a rate of false alarms sets, on detections that are written out by hand."""
 
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -65,7 +67,7 @@ def test_the_card_gets_the_rate_and_the_recall_by_size_at_the_working_scale(tmp_
     assert (card.score_thr, card.measured_false_alarms, card.frames) == (0.301, 5 / 6, 6)
     assert card.recall == ((0, 6, 2, 2), (64, None, 1, 1))
     assert "finds 3 of 3 people" in describe(card) and "0 to 6 px: 100% (2 of 2)" in as_text(card)
-    assert ModelCard.from_json(card.to_json()) == card
+    assert ModelCard.from_dict(json.loads(card.to_json())) == card
 
 
 def test_a_model_that_searches_is_also_tried_on_people_made_small(tmp_path):

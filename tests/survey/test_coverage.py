@@ -36,7 +36,7 @@ from maritime_detr.survey.outputs.shapes import coverage_geojson
 from tests.flights import SIZE_HW, boxes_at, film, find_orange, fix_of, north_at, surveyed
 from tests.tiny import run
 
-SEA = curve_of(read_card("sea"), 0.74, 0.48, sparse=False)
+SEA = curve_of(read_card("sea"), 0.74, read_card("sea").score_thr, sparse=False)
 CARD = ModelCard("m", ("swimmer",), ("swimmer",), size_hw=(360, 640), frames=100)
 CARD = replace(CARD, recall=(SizeRecall(0, None, 0, 50), SizeRecall(4, 64, 950, 1000)))
 NOBODY = boxes_at([])

@@ -138,11 +138,6 @@ class ModelCard:
         """Returns the card as JSON."""
         return json.dumps(self.to_dict(), indent=2)
 
-    @classmethod
-    def from_json(cls, text: str) -> "ModelCard":
-        """Reverses `to_json`."""
-        return cls.from_dict(json.loads(text))
-
 
 def _texts(name: str, value: Any) -> tuple[str, ...]:
     """Takes one text or several."""

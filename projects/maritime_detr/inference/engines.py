@@ -75,6 +75,8 @@ def _on_onnxruntime(graph: bytes | Path, device: str, precision: str, fixed: boo
     )
     if fixed:
         options.add_free_dimension_override_by_name("batch", 1)
+    else:  # a search's many short calls gain nothing from spinning
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     settings = {"device_id": number} if number else {}
     session = ort.InferenceSession(graph, options, [(provider, settings)])
     if provider not in session.get_providers():  # it falls back to the CPU by itself

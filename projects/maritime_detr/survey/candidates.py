@@ -1,6 +1,7 @@
 """Follows faint detections through the frames between two searches, with quick local looks.
 
-A person's score changes from frame to frame, and may reach the threshold in only a few.
+A person's score changes from frame to frame, and may reach the threshold in only a few. Scores
+here are shares of the threshold.
 """
 
 from typing import NamedTuple
@@ -14,25 +15,26 @@ from .flow import Flow
 from .registration import assign, centres
 from .searcher import OneSearch
 
-_MOST_AT_ONCE = 4
-_PATCHES_A_S, _MOST_SAVED = 40.0, 40.0  # of video; and how many may be saved up
-_LEAST_STEP_S = 0.03
-_MOST_MISSES = 3
-_MOST_CALLS = 3  # for a whole search, by one candidate
+# A candidate is close once it has scored the first; or the second, until it has had so many looks.
+_CLOSE, _PROMISING, _TRIAL_LOOKS = 0.8, 0.65, 20
+_CLOSE_STEP_S, _FAINT_STEP_S = 0.03, 0.09  # between looks at a close candidate, and at another
+_CLOSE_LOST_S, _FAINT_LOST_S = 0.6, 0.2  # for which each is looked for in vain
 _KEPT_S = 3.0
+_MOST_AT_ONCE = 4
+_PATCHES_A_S, _MOST_SAVED = 45.0, 45.0  # of video; and how many may be saved up
+_MOST_CALLS = 3  # for a whole search, by one candidate
 _REACH, _SLIP = 1.0, 0.25  # a match is within so many sizes, plus this share of the way moved
-_NEARLY = 0.99  # of the threshold; a patch's scores differ a little from a whole search's
-_CLOSE = 0.8  # of the threshold
+_NEARLY = 0.99  # a patch's scores differ a little from a whole search's
 _SPOT = np.dtype(
     [
         *(("at", complex), ("velocity", complex), ("size", float), ("time_s", float)),
-        *(("score", float), ("misses", int), ("calls", int)),
+        *(("best", float), ("looks", int), ("calls", int)),
     ]
 )
 
 
 class _People(NamedTuple):
-    """Detections' middles, sizes, and scores as a person, in shares of the threshold."""
+    """Detections' middles, sizes, and scores as a person."""
 
     at: np.ndarray
     size: np.ndarray
@@ -54,66 +56,70 @@ class Candidates:
 
     def __init__(self, search: OneSearch) -> None:
         self._search, self._spots = search, np.zeros(0, _SPOT)
-        self._patches, self._paid_s, self._looked_s = _MOST_SAVED, 0.0, 0.0
+        self._patches, self._paid_s = _MOST_SAVED, 0.0
+        self._looked_s = self._all_looked_s = 0.0
 
-    @property
-    def _open(self) -> np.ndarray:
-        """The rows of the candidates that are followed now."""
+    def _open(self, time_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the rows of the candidates, the best first, and whether each is close."""
         spots = self._spots
-        rows = np.flatnonzero(
-            (spots["score"] < 1) & (spots["misses"] < _MOST_MISSES) & (spots["calls"] < _MOST_CALLS)
-        )
-        return rows[np.argsort(-spots["score"][rows], kind="stable")[:_MOST_AT_ONCE]]
+        close = spots["best"] >= np.where(spots["looks"] < _TRIAL_LOOKS, _PROMISING, _CLOSE)
+        recent = time_s - spots["time_s"] <= np.where(close, _CLOSE_LOST_S, _FAINT_LOST_S)
+        rows = np.flatnonzero((spots["best"] < 1) & recent & (spots["calls"] < _MOST_CALLS))
+        rows = rows[np.lexsort((-spots["best"][rows], ~close[rows]))[:_MOST_AT_ONCE]]
+        return rows, close[rows]
 
     @property
     def is_close(self) -> bool:
-        """Whether a candidate has come near the threshold."""
-        return bool((self._spots["score"][self._open] >= _CLOSE).any())
+        """Whether a candidate is so near the threshold that it needs every frame."""
+        return bool(self._open(self._looked_s)[1].any())
 
     def _expected(self, rows: np.ndarray, time_s: float) -> np.ndarray:
         spots = self._spots[rows]
         return spots["at"] + spots["velocity"] * (time_s - spots["time_s"])
 
     def _pair(self, rows: np.ndarray, seen: _People, time_s: float) -> tuple[np.ndarray, ...]:
-        """Moves those spots to the detections that they match, and returns the pairs."""
+        """Updates those spots by the detections that they match, and returns the pairs."""
         spots, expected = self._spots, self._expected(rows, time_s)
         reach = _REACH * spots["size"][rows] + _SLIP * abs(expected - spots["at"][rows])
         own, columns = assign(1 - abs(expected[:, None] - seen.at) / reach[:, None].clip(1))
-        spots["misses"][rows] += 1
         rows = rows[own]
         spots["at"][rows], spots["time_s"][rows] = seen.at[columns], time_s
-        spots["misses"][rows] = 0
+        spots["best"][rows] = np.maximum(spots["best"][rows], seen.score[columns])
+        spots["looks"][rows] += 1
         return rows, columns
 
     def take(self, search: OneSearch, time_s: float, flow: Flow | None) -> None:
         """Takes a whole frame's search, and the motion since the one before."""
-        self._search, self._looked_s = search, time_s
+        self._search, self._looked_s, self._all_looked_s = search, time_s, time_s
         spots = self._spots = self._spots[time_s - self._spots["time_s"] < _KEPT_S]
         seen = _people(search.found, search)
         if flow:
             spots["velocity"] = flow.velocity(spots["at"])
-        rows, columns = self._pair(np.arange(len(spots)), seen, time_s)
-        spots["score"][rows] = np.maximum(spots["score"][rows], seen.score[columns])
+        _, columns = self._pair(np.arange(len(spots)), seen, time_s)
         new = np.zeros(len(seen.at), _SPOT)
-        new["at"], new["size"], new["score"], new["time_s"] = *seen, time_s
+        new["at"], new["size"], new["best"], new["time_s"] = *seen, time_s
         new["velocity"] = flow.velocity(seen.at) if flow else 0
         self._spots = np.concatenate([spots, np.delete(new, columns)])
 
-    def is_due(self, time_s: float) -> bool:
-        """Returns whether there are candidates to look at in the frame of that time."""
+    def due(self, time_s: float) -> np.ndarray:
+        """Returns the rows of the candidates that it can afford to look at in a frame."""
         self._patches = min(_MOST_SAVED, self._patches + _PATCHES_A_S * (time_s - self._paid_s))
-        self._paid_s = time_s
-        return time_s - self._looked_s >= _LEAST_STEP_S and 0 < len(self._open) <= self._patches
+        self._paid_s, (rows, close) = time_s, self._open(time_s)
+        if time_s - self._looked_s < _CLOSE_STEP_S:
+            return rows[:0]
+        all_due = time_s - self._all_looked_s >= _FAINT_STEP_S
+        return (rows if all_due else rows[close])[: int(self._patches)]
 
-    def shows_person(self, frame: Frame) -> bool:
-        """Looks at the candidates, and returns whether one reaches the threshold in this frame."""
-        rows, time_s, spots = self._open, frame.time_s or 0.0, self._spots
+    def shows_person(self, rows: np.ndarray, frame: Frame) -> bool:
+        """Looks at some candidates, and returns whether one reaches the threshold in this frame."""
+        time_s = frame.time_s or 0.0
         self._patches, self._looked_s = self._patches - len(rows), time_s
+        if time_s - self._all_looked_s >= _FAINT_STEP_S:
+            self._all_looked_s = time_s
         points = self._expected(rows, time_s)
         model = self._search.model.around(np.column_stack([points.real, points.imag]))
         seen = _people(model(as_taken(model, frame.image)), self._search)
+        seen = seen._replace(score=seen.score.clip(0, _NEARLY))  # only a search finds a person
         rows, columns = self._pair(rows, seen, time_s)
-        scores = seen.score[columns].clip(0, _NEARLY)  # only a whole search finds a person
-        spots["score"][rows] = np.maximum(spots["score"][rows], scores)
-        spots["calls"][rows] += (reached := scores == _NEARLY)
+        self._spots["calls"][rows] += (reached := seen.score[columns] >= _NEARLY)
         return bool(reached.any())

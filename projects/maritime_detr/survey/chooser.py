@@ -21,6 +21,7 @@ LONGEST_WAIT_S = 0.51
 
 _LOOKS = 4  # at each patch of water, while it crosses the picture
 _BLIND_WAIT_S = 0.17  # where nothing shows how fast the picture moves
+_LOST_S = 2.0  # for which pictures count as not showing it
 
 
 class Chooser(Sink):
@@ -37,6 +38,7 @@ class Chooser(Sink):
     def _begin(self) -> None:
         self._wait_s = self.pace.gap_s = _BLIND_WAIT_S
         self._searched_s, self._damaged, self._passed = -math.inf, False, 0
+        self._lost_s = -math.inf  # when the pictures last failed to show their motion
         self._look: Look | None = None
         self._searches: dict[str, OneSearch] = {}
         self._candidates: dict[str, Candidates] = {}
@@ -65,10 +67,11 @@ class Chooser(Sink):
             or following.time_s - self._searched_s > self._wait_s
             or (not decoded.damaged and (self._damaged or following.damaged))
         )
-        due = [each for each in self._candidates.values() if each.is_due(decoded.time_s)]
+        due = {each: each.due(decoded.time_s) for each in self._candidates.values()}
+        due = {each: rows for each, rows in due.items() if len(rows)}
         if needed or (due and not decoded.damaged):
             frame = decoded.convert()
-            if needed or any(each.shows_person(frame) for each in due):
+            if needed or any(each.shows_person(rows, frame) for each, rows in due.items()):
                 frame, self._passed = replace(frame, passed=self._passed), 0
                 self._searched_s, self._damaged = decoded.time_s, decoded.damaged
                 yield frame
@@ -84,9 +87,11 @@ class Chooser(Sink):
     def _learn(self, look: Look) -> None:
         flow, self._look = self._look and Flow(self._look, look), look
         speed = flow.speed if flow else None
-        # Over blank water only the people can be followed, and check the telemetry.
+        # Where the water cannot be followed, people must be, to keep them apart and check the log.
         peopled = not set(look.found.names).isdisjoint((*(look.people or ()), POSSIBLE_PERSON))
-        blind = speed is None or (peopled and look.shift is None)
+        if flow and look.shift is None:
+            self._lost_s = self._searched_s
+        blind = speed is None or (peopled and self._searched_s - self._lost_s < _LOST_S)
         longest_s = _BLIND_WAIT_S if blind else LONGEST_WAIT_S
         self._wait_s = min(longest_s, 1 / max(_LOOKS * (speed or 0), 1e-6))
         self._candidates = {

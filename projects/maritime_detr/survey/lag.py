@@ -20,11 +20,9 @@ _LEAST_BINS = 3  # of misfit, since a single one may be a wrong measurement
 _Pose = tuple[int, complex, float, float]  # at the end of a bin: frame, place, range and heading
 
 
-def _misfit_left(
-    these: np.ndarray, those: np.ndarray, misfit: np.ndarray, lags: int = _MOST_LAG
-) -> np.ndarray:
+def _misfit_left(these: np.ndarray, those: np.ndarray, misfit: np.ndarray) -> np.ndarray:
     """Returns the misfit under each lag. What a lag moves beside a gap, it does not explain."""
-    shifted = sliding_window_view(np.pad(those, lags, constant_values=np.nan), len(those))
+    shifted = sliding_window_view(np.pad(those, _MOST_LAG, constant_values=np.nan), len(those))
     misses = abs(these - shifted) ** 2
     return np.where(np.isfinite(misses), misses, misfit).sum(1)
 
