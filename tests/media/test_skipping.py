@@ -68,3 +68,12 @@ def test_a_loss_begins_after_the_last_good_frame_that_was_decoded(packet, since_
     got, decoded = paced(video)
     assert got.spans == [(since_s, 2)]
     assert_as_in_a_full_read(video, decoded)
+
+
+@pytest.mark.parametrize("options", [{}, {"pix_fmt": "yuv420p10le"}, {"colorspace": "bt709"}])
+def test_the_pixels_around_points_are_those_of_the_whole_frame(options, tmp_path):
+    decoded = paced(film(tmp_path / "a.mp4", 2, size_hw=(240, 320), **options))[1][1]
+    points = np.array([[5.0, 21], [203, 111], [330, 239]])
+    parts, whole = decoded.around(points, 20), decoded.convert().image
+    near = (abs(np.indices((320, 240)).T[:, :, None] - points) <= 20).all(3).any(2)
+    assert np.abs(parts[near].astype(int) - whole[near]).max() <= 2

@@ -10,6 +10,7 @@ from benchmarks.simulated_files import write_subtitles, write_video
 from benchmarks.simulator import homography
 from maritime_detr import InputError
 from maritime_detr.cli import main
+from maritime_detr.detector import read_card
 from maritime_detr.survey import Setup
 from tests.flights import MODEL, VIDEO_HW, find_orange, north_at, scene, surveyed
 
@@ -89,7 +90,8 @@ def test_a_limit_counts_the_frames_passed_over_and_a_resumed_survey_leaves_no_ga
 class Unsure:
     """A model that is sure of a person only while a second one shows, at the picture's top."""
 
-    score_thr, looks_locally = 0.5, True
+    score_thr, looks_locally, scale = 0.5, True, 1.0
+    card = replace(read_card(MODEL), imagery=None)
 
     def __init__(self):
         self.patches = 0

@@ -32,10 +32,10 @@ def rescale(image: np.ndarray, scale: float) -> np.ndarray:
 
 
 def rescale_parts(image: np.ndarray, scale: float, xyxy: np.ndarray) -> np.ndarray:
-    """Returns what `rescale` does, but may leave out all but some (N, 4) boxes of the result."""
+    """Returns what `rescale` does, but only some (N, 4) boxes of the result are sure to be set."""
     if scale < 0.5 or scale == 1:  # the first takes several steps, and the second none
         return rescale(image, scale)
-    result = np.zeros((*scaled_size(image.shape, scale), 3), np.uint8)
+    result = np.empty((*scaled_size(image.shape, scale), 3), np.uint8)
     down, across = np.divide(image.shape[:2], result.shape[:2])
     for x1, y1, x2, y2 in xyxy.tolist():
         part = result[y1:y2, x1:x2]

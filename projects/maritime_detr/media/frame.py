@@ -101,6 +101,8 @@ class Decoded(NamedTuple):
         passed: How many frames just before it were not even decoded.
         size: The bytes that it holds.
         convert: Makes the `Frame`.
+        around: Returns its picture, of which only the pixels within a distance of some (N, 2)
+            points are sure to be set.
     """
 
     source: Source
@@ -110,6 +112,7 @@ class Decoded(NamedTuple):
     passed: int
     size: int
     convert: Callable[[], Frame]
+    around: Callable[[np.ndarray, float], np.ndarray]
 
 
 class Finished(NamedTuple):

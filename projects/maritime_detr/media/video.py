@@ -1,11 +1,13 @@
 """Opens a video file, says what it holds, and converts its pictures."""
 
+import math
 import os
 from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple, SupportsFloat
 
 import av
+import av.filter
 import numpy as np
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
@@ -82,6 +84,11 @@ def pixel_aspect(
     return 1 / aspect if round(picture.rotation / 90) % 2 else aspect
 
 
+def _threads(picture: av.VideoFrame) -> int:
+    """Returns 1, or for a large picture 0, which is every core."""
+    return int(picture.width * picture.height < 2**20)
+
+
 def upright_bgr(picture: av.VideoFrame, converter: VideoReformatter | None = None) -> np.ndarray:
     """Returns the pixels as 8-bit BGR, turned as a player would show them.
 
@@ -93,8 +100,35 @@ def upright_bgr(picture: av.VideoFrame, converter: VideoReformatter | None = Non
     else:
         # Only the matrix and the range are applied. Some FFmpeg versions refuse a log curve.
         picture.color_trc = picture.color_primaries = _UNSPECIFIED
-        bgr = (converter or VideoReformatter()).reformat(picture, format="bgr24").to_ndarray()
+        converter = converter or VideoReformatter()
+        bgr = converter.reformat(picture, format="bgr24", threads=_threads(picture)).to_ndarray()
     return np.ascontiguousarray(np.rot90(bgr, round(picture.rotation / 90)))
+
+
+def bgr_around(
+    picture: av.VideoFrame, points: np.ndarray, reach: float, converter: VideoReformatter
+) -> np.ndarray:
+    """Returns what `upright_bgr` does, but is sure to set only the pixels near some (N, 2) points.
+
+    Args:
+        reach: How near, in pixels.
+    """
+    size, side = np.array([picture.width, picture.height]), 16 * math.ceil(reach / 8) + 16
+    whole = picture.rotation or picture.format.name.startswith("gray16") or (size % 2).any()
+    if whole or side > size.min() or 2 * len(points) * side**2 > size.prod():
+        return upright_bgr(picture, converter)
+    bgr = np.empty((picture.height, picture.width, 3), np.uint8)
+    for x, y in ((points - side / 2).clip(0, size - side) // 2 * 2).astype(int).tolist():
+        graph = av.filter.Graph()
+        graph.threads = 1
+        source = graph.add_buffer(
+            width=picture.width, height=picture.height, format=picture.format, time_base=Fraction(1)
+        )
+        crop = graph.add("crop", f"{side}:{side}:{x}:{y}")
+        graph.link_nodes(source, crop, graph.add("buffersink")).configure()
+        graph.vpush(picture)
+        bgr[y : y + side, x : x + side] = upright_bgr(graph.vpull(), converter)
+    return bgr
 
 
 def probe(path: str | os.PathLike[str]) -> VideoInfo:

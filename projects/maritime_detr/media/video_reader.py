@@ -15,7 +15,15 @@ from .frame import Decoded, Event, Finished, Frame, Source, Stamp
 from .packets import Packets
 from .pictures import Picture, Pictures
 from .skipping import Pace
-from .video import frame_rate, open_file, pixel_aspect, stated_rate, upright_bgr, video_tracks
+from .video import (
+    bgr_around,
+    frame_rate,
+    open_file,
+    pixel_aspect,
+    stated_rate,
+    upright_bgr,
+    video_tracks,
+)
 
 _DAMAGED, _EMPTY = "it is damaged", "it holds no frames there"
 # A longer wait for a frame than both of these is a hole, not a variable frame rate.
@@ -92,7 +100,8 @@ def _read_track(
     stop: threading.Event,
     pace: Pace | None,
 ) -> Iterator[Event]:
-    rate, spliced, converter = frame_rate(stream), False, VideoReformatter()
+    rate, spliced = frame_rate(stream), False
+    converter, for_parts = VideoReformatter(), VideoReformatter()
 
     def convert(picture: Picture, number: int, time_s: float, **marks: Any) -> Frame:
         image = upright_bgr(picture.data, converter)
@@ -123,7 +132,8 @@ def _read_track(
             aspect = pixel_aspect(stream.sample_aspect_ratio, stream.codec_context, data)
             frame = partial(convert, picture, *place, spliced=spliced, pixel_aspect=aspect)
             size = sum(plane.buffer_size for plane in data.planes)
-            decoded = Decoded(source, *place, picture.damaged, picture.skipped, size, frame)
+            around = partial(bgr_around, data, converter=for_parts)
+            decoded = Decoded(source, *place, picture.damaged, picture.skipped, size, frame, around)
             yield decoded if pace else frame()
     yield from filter(None, [timeline.finish(packets.cut or _DAMAGED * pictures.unfinished)])
     yield Finished(source)

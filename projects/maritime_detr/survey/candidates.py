@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.detections import Detections
 from ..inference.routing import as_taken
-from ..media.frame import Frame
+from ..media.frame import Decoded
 from .flow import Flow
 from .registration import assign, centres
 from .searcher import OneSearch
@@ -101,7 +101,7 @@ class Candidates:
         new["velocity"] = flow.velocity(seen.at) if flow else 0
         self._spots = np.concatenate([spots, np.delete(new, columns)])
 
-    def due(self, time_s: float) -> np.ndarray:
+    def _due(self, time_s: float) -> np.ndarray:
         """Returns the rows of the candidates that it can afford to look at in a frame."""
         self._patches = min(_MOST_SAVED, self._patches + _PATCHES_A_S * (time_s - self._paid_s))
         self._paid_s, (rows, close) = time_s, self._open(time_s)
@@ -110,15 +110,17 @@ class Candidates:
         all_due = time_s - self._all_looked_s >= _FAINT_STEP_S
         return (rows if all_due else rows[close])[: int(self._patches)]
 
-    def shows_person(self, rows: np.ndarray, frame: Frame) -> bool:
-        """Looks at some candidates, and returns whether one reaches the threshold in this frame."""
-        time_s = frame.time_s or 0.0
+    def shows_person(self, frame: Decoded) -> bool:
+        """Looks at the candidates, and returns whether one reaches the threshold in this frame."""
+        if not len(rows := self._due(time_s := frame.time_s)):
+            return False
         self._patches, self._looked_s = self._patches - len(rows), time_s
         if time_s - self._all_looked_s >= _FAINT_STEP_S:
             self._all_looked_s = time_s
-        points = self._expected(rows, time_s)
-        model = self._search.model.around(np.column_stack([points.real, points.imag]))
-        seen = _people(model(as_taken(model, frame.image)), self._search)
+        expected, search = self._expected(rows, time_s), self._search
+        points = np.column_stack([expected.real, expected.imag])
+        image = frame.around(points, search.model.card.search["patch"] / search.scale)
+        seen = _people(search.model.around(points)(as_taken(search.model, image)), search)
         seen = seen._replace(score=seen.score.clip(0, _NEARLY))  # only a search finds a person
         rows, columns = self._pair(rows, seen, time_s)
         self._spots["calls"][rows] += (reached := seen.score[columns] >= _NEARLY)

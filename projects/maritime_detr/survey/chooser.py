@@ -67,16 +67,15 @@ class Chooser(Sink):
             or following.time_s - self._searched_s > self._wait_s
             or (not decoded.damaged and (self._damaged or following.damaged))
         )
-        due = {each: each.due(decoded.time_s) for each in self._candidates.values()}
-        due = {each: rows for each, rows in due.items() if len(rows)}
-        if needed or (due and not decoded.damaged):
-            frame = decoded.convert()
-            if needed or any(each.shows_person(rows, frame) for each, rows in due.items()):
-                frame, self._passed = replace(frame, passed=self._passed), 0
-                self._searched_s, self._damaged = decoded.time_s, decoded.damaged
-                yield frame
-                return
-        self._passed += 1
+        if needed or (not decoded.damaged and self._shows_person(decoded)):
+            frame, self._passed = replace(decoded.convert(), passed=self._passed), 0
+            self._searched_s, self._damaged = decoded.time_s, decoded.damaged
+            yield frame
+        else:
+            self._passed += 1
+
+    def _shows_person(self, decoded: Decoded) -> bool:
+        return any(each.shows_person(decoded) for each in self._candidates.values())
 
     def take(self, event: object) -> None:
         if isinstance(event, Searched):

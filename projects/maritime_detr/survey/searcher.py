@@ -20,9 +20,10 @@ from .working_scale import WorkingScale, pixels_a_metre
 
 
 class OneSearch(NamedTuple):
-    """A model at the scale that it searched a frame at, what it found, and its people's classes."""
+    """A model as it searched a frame, its working scale, what it found, and its people's classes."""
 
     model: Model
+    scale: float
     found: Detections
     people: tuple[str, ...]
 
@@ -122,7 +123,7 @@ class Searcher:
             found = scaled(image)
             curves.append(_curve(scaled, scales[name], image.shape[:2]))
             people += (own := self._people_of(model, found.class_names))
-            searches[name] = OneSearch(scaled, found, own)
+            searches[name] = OneSearch(scaled, scales[name] or 1.0, found, own)
             parts.append(found.with_possible_people(own, getattr(model, "score_thr", SCORE_THR)))
         # Where it is not clear which model suits the frame, the weaker one is counted on.
         recall = min(curves, key=lambda curve: max(recall for _, recall in curve))
