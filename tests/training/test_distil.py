@@ -8,7 +8,9 @@ import pytest
 import torch
 
 from maritime_detr import Detector
+from maritime_detr.checkpoints.config import load_config
 from maritime_detr.checkpoints.format import read_checkpoint
+from maritime_detr.checkpoints.view import compare_views
 from maritime_detr.training import distil
 from tests.tiny import run
 
@@ -48,6 +50,9 @@ def test_the_command_teaches_a_scout_and_leaves_the_detector_as_it_was(
     before, after = (read_checkpoint(path)["state_dict"] for path in (source, out))
     own = [key for key in before if not key.startswith(("scout.", "calibration"))]
     assert all(torch.equal(before[key], after[key]) for key in own)
+
+    compare_views(cfg := load_config("fullres_nano_custom"), read_checkpoint(out), follow=False)
+    assert cfg.model.search.distilled  # so `test` searches as `predict` does
 
     detector = Detector(out, search="full")
     search, scene = detector._pipeline._search, cv2.imread(str(STORED / "scene.jpg"))

@@ -22,6 +22,8 @@ def compare_views(cfg: Config, checkpoint: dict[str, Any], follow: bool) -> list
     """Returns a sentence on each difference. With `follow`, the config takes the trained sizes."""
     if not (stored := description(checkpoint).get("config")):
         return []
+    if searches(cfg) and (stored["model"].get("search") or {}).get("distilled"):
+        cfg.merge_from_dict({"model.search.distilled": True})  # that is a fact about its weights
     notices, trained = [], _view(Config(stored))
     for key, value in _view(cfg).items():
         if None in (value, trained.get(key)) or value == trained[key]:

@@ -20,7 +20,7 @@ from .working_scale import WorkingScale, pixels_a_metre
 
 
 class OneSearch(NamedTuple):
-    """A model as it searched a frame, its working scale, what it found, and its people's classes."""
+    """A model as it searched a frame, its working scale, its findings, and its people's classes."""
 
     model: Model
     scale: float
