@@ -29,7 +29,7 @@ def test_the_end_of_each_group_is_skipped_but_not_that_of_the_video(tmp_path):
     assert [each.number for each in decoded] == [*range(6), *range(10, 16), *range(20, 30)]
     assert sum(each.passed for each in decoded) == 8 and not got.losses
     assert_as_in_a_full_read(video, decoded)
-    assert len(paced(video, 0.0)[1]) == 30 and len(paced(video, 1.01)[1]) == 12
+    assert len(paced(video, 0.0)[1]) == 30 and len(paced(video, 9)[1]) == 20  # never more than half
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ class Router:
                         f"it is {kind} ({verdict.why}), but {self._unsuited()}; "
                         f"use a {kind} model, or give --imagery if that is wrong"
                     )
-                    yield (loss := Loss(str(event.source), cause, event.time_s))
+                    yield (loss := Loss(str(event.source), cause, event.since_s))
 
     def _notices(self, frame: Frame, verdict: Verdict, names: list[str]) -> Iterator[Notice]:
         """Tells of each unusual route once, by its first frame."""

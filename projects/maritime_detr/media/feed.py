@@ -20,7 +20,7 @@ from .video_reader import read_video
 WAITING_BYTES = 2**28
 """The most that waits to be searched, and again to be drawn, unless one frame is more."""
 
-_AHEAD, _MOST_FRAMES = 4, 10  # files, and frames of a video
+_AHEAD, _MOST_FRAMES = 4, 8  # files, and frames of a video
 
 
 def _waiting_bytes(source: Source) -> int:

@@ -84,6 +84,11 @@ class Frame:
     stamp: Stamp | None = None
     passed: int = 0
 
+    @property
+    def since_s(self) -> float | None:
+        """The time of the first frame that it stands for, with those that were passed over."""
+        return self.time_s and max(0.0, round(self.time_s - self.passed / self.rate, 6))
+
     @cached_property
     def thumbnail(self) -> np.ndarray:
         """A small copy, for whatever looks at the picture as a whole."""

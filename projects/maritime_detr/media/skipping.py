@@ -29,14 +29,15 @@ class Skipper:
     """Yields each packet, and whether it can be skipped. The other pictures come out the same.
 
     Two kinds can: the last ones before a key frame that starts afresh, and those that no other
-    picture is predicted from.
+    picture is predicted from. At most half of a group goes in the first way, so that the pictures
+    which are decoded ahead span little time, and a new pace soon takes hold.
     """
 
     def __init__(self, packets: Iterable[Packet], bitstream: Bitstream, pace: Pace) -> None:
         self._packets, self._bitstream, self._pace = iter(packets), bitstream, pace
         self._ahead: deque[_Queued] = deque()
         self._decoded_s: deque[float] = deque(maxlen=_RECENT)
-        self._top_layer = 0
+        self._top_layer = self._since_key = 0
 
     def __iter__(self) -> Iterator[tuple[Packet, bool]]:
         while self._fill():
@@ -44,6 +45,7 @@ class Skipper:
                 yield from ((self._ahead.popleft().packet, True) for _ in range(count))
             else:
                 self._decoded_s.append((packet := self._ahead.popleft().packet).time_s)
+                self._since_key = 1 if packet.data.is_keyframe else self._since_key + 1
                 yield packet, False
 
     def _fill(self) -> bool:
@@ -63,7 +65,7 @@ class Skipper:
     def _tail(self) -> int:
         """Returns how many packets lead up to a fresh start, if all of them can be skipped."""
         first_s = self._ahead[0].packet.time_s
-        for count, (packet, role) in enumerate(self._ahead):
+        for count, (packet, role) in enumerate(islice(self._ahead, self._since_key + 1)):
             if not role or self._since_decoded(first_s, packet.time_s) > self._pace.gap_s:
                 break
             if role.starts_afresh:

@@ -21,6 +21,10 @@ _IGNORED_SHARE = 0.001  # of the pixels at each end: hot pixels, a light, a capt
 # A video whose contrast suddenly falls to the first share is foggy until it regains the second.
 _FALLEN, _REGAINED = 0.35, 0.5
 _SAME_SCENE = 0.25  # the least response of phase correlation
+_LEAST_VEIL = (
+    10  # levels by which fog moves the median, where the frames are too far apart to match
+)
+_STILL_PX = 2
 
 
 def _levels(levels: np.ndarray) -> list[int]:
@@ -36,7 +40,7 @@ class _Judge:
         self._clear: tuple[np.ndarray, int] | None = None  # the last clear frame, and its contrast
         self._fallen = False
 
-    def __call__(self, small: np.ndarray) -> str | None:
+    def __call__(self, small: np.ndarray, after_gap: bool = False) -> str | None:
         # Bars and captions lie along the edges.
         rows, columns = (slice(side // _EDGE, side - side // _EDGE) for side in small.shape[:2])
         small = np.ascontiguousarray(small[rows, columns])
@@ -50,21 +54,28 @@ class _Judge:
             # Fog adds its light to every colour, where clear water is dark in at least one.
             if _levels(small.reshape(len(small), -1))[0] > _MOST_DARKEST:
                 return FOGGY
-            if self._clear and self._has_faded(grey, light - dark, *self._clear):
+            if self._clear and self._has_faded(grey, light - dark, after_gap):
                 self._fallen = True
                 return FOGGY
         self._clear, self._fallen = (grey, light - dark), False
         return None
 
-    def _has_faded(self, grey: np.ndarray, contrast: int, clear: np.ndarray, before: int) -> bool:
-        """Whether the scene lost its contrast at once. Passing from land to calm water does not."""
+    def _has_faded(self, grey: np.ndarray, contrast: int, after_gap: bool) -> bool:
+        """Whether the scene lost its contrast at once. Passing from land to calm water does not.
+
+        Args:
+            after_gap: Frames were passed over, in which the last land may have left the picture.
+        """
+        assert self._clear
+        clear, before = self._clear
         if self._fallen:
             return contrast < _REGAINED * before
         if not 0 < contrast < _FALLEN * before or clear.shape != grey.shape:
             return False
-        return (
-            cv2.phaseCorrelate(clear.astype(np.float32), grey.astype(np.float32))[1] > _SAME_SCENE
-        )
+        if after_gap and abs(np.median(grey) - np.median(clear)) >= _LEAST_VEIL:
+            return True
+        shift, response = cv2.phaseCorrelate(clear.astype(np.float32), grey.astype(np.float32))
+        return response > _SAME_SCENE and not (after_gap and np.hypot(*shift) > _STILL_PX)
 
 
 class Visibility:
@@ -80,16 +91,17 @@ class Visibility:
     def __call__(self, events: Iterable[Any]) -> Iterator[Any]:
         judge = _Judge()
         for event in events:
-            cause = judge(event.thumbnail) if isinstance(event, Frame) else None
+            cause = judge(event.thumbnail, bool(event.passed)) if isinstance(event, Frame) else None
             if self.loss and isinstance(event, Frame | Finished) and cause != self.loss.cause:
                 ended, self.loss = self.loss, None
-                yield ended
+                passed = isinstance(event, Frame) and event.passed and not cause
+                yield replace(ended, end_s=event.time_s) if passed else ended
             if isinstance(event, Finished):
                 judge = _Judge()
             if cause:
                 if not self.loss and event.source.kind == "stream":
                     yield Notice(f"{event.source} cannot be searched now: {cause}")
                 end_s = None if event.time_s is None else event.time_s + float(1 / event.rate)
-                loss = self.loss or Loss(str(event.source), cause, event.time_s, blind=True)
+                loss = self.loss or Loss(str(event.source), cause, event.since_s, blind=True)
                 self.loss, event = replace(loss, end_s=end_s), replace(event, damaged=True)
             yield event

@@ -21,14 +21,14 @@ _CLOSE_STEP_S, _FAINT_STEP_S = 0.03, 0.09  # between looks at a close candidate,
 _CLOSE_LOST_S, _FAINT_LOST_S = 0.6, 0.2  # for which each is looked for in vain
 _KEPT_S = 3.0
 _MOST_AT_ONCE = 4
-_PATCHES_A_S, _MOST_SAVED = 45.0, 45.0  # of video; and how many may be saved up
-_MOST_CALLS = 3  # for a whole search, by one candidate
+_PATCHES_A_S, _MOST_SAVED = 75.0, 75.0  # of video; and how many may be saved up
+_MOST_CALLS = 3  # for a whole search, by one candidate; it earns another each second
 _REACH, _SLIP = 1.0, 0.25  # a match is within so many sizes, plus this share of the way moved
 _NEARLY = 0.99  # a patch's scores differ a little from a whole search's
 _SPOT = np.dtype(
     [
         *(("at", complex), ("velocity", complex), ("size", float), ("time_s", float)),
-        *(("best", float), ("looks", int), ("calls", int)),
+        *(("best", float), ("looks", int), ("calls", float)),
     ]
 )
 
@@ -64,7 +64,7 @@ class Candidates:
         spots = self._spots
         close = spots["best"] >= np.where(spots["looks"] < _TRIAL_LOOKS, _PROMISING, _CLOSE)
         recent = time_s - spots["time_s"] <= np.where(close, _CLOSE_LOST_S, _FAINT_LOST_S)
-        rows = np.flatnonzero((spots["best"] < 1) & recent & (spots["calls"] < _MOST_CALLS))
+        rows = np.flatnonzero((spots["best"] < 1) & recent & (spots["calls"] <= _MOST_CALLS - 1))
         rows = rows[np.lexsort((-spots["best"][rows], ~close[rows]))[:_MOST_AT_ONCE]]
         return rows, close[rows]
 
@@ -94,6 +94,7 @@ class Candidates:
         spots = self._spots = self._spots[time_s - self._spots["time_s"] < _KEPT_S]
         seen = _people(search.found, search)
         if flow:
+            spots["calls"] = (spots["calls"] - flow.seconds).clip(0)
             spots["velocity"] = flow.velocity(spots["at"])
         _, columns = self._pair(np.arange(len(spots)), seen, time_s)
         new = np.zeros(len(seen.at), _SPOT)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.detections import POSSIBLE_PERSON
+from ..core.events import Loss
 from ..inference.loop import Searched, Sink
 from ..media.frame import Decoded, Finished, Frame
 from ..media.skipping import Pace
@@ -37,7 +38,7 @@ class Chooser(Sink):
 
     def _begin(self) -> None:
         self._wait_s = self.pace.gap_s = _BLIND_WAIT_S
-        self._searched_s, self._damaged, self._passed = -math.inf, False, 0
+        self._searched_s, self._after_loss, self._passed = -math.inf, False, 0
         self._lost_s = -math.inf  # when the pictures last failed to show their motion
         self._look: Look | None = None
         self._searches: dict[str, OneSearch] = {}
@@ -56,6 +57,7 @@ class Chooser(Sink):
                     yield from self._judge(held, following)
                 if not (held := following):
                     yield event
+                    self._after_loss |= isinstance(event, Loss)
                 if isinstance(event, Finished):
                     self._begin()
 
@@ -65,11 +67,11 @@ class Chooser(Sink):
         needed = (
             not following
             or following.time_s - self._searched_s > self._wait_s
-            or (not decoded.damaged and (self._damaged or following.damaged))
+            or (not decoded.damaged and (self._after_loss or following.damaged))
         )
         if needed or (not decoded.damaged and self._shows_person(decoded)):
             frame, self._passed = replace(decoded.convert(), passed=self._passed), 0
-            self._searched_s, self._damaged = decoded.time_s, decoded.damaged
+            self._searched_s, self._after_loss = decoded.time_s, False
             yield frame
         else:
             self._passed += 1
@@ -84,14 +86,16 @@ class Chooser(Sink):
             self._learn(event.look)
 
     def _learn(self, look: Look) -> None:
+        just_lost = not look.searched and (not self._look or self._look.searched)
         flow, self._look = self._look and Flow(self._look, look), look
         speed = flow.speed if flow else None
         # Where the water cannot be followed, people must be, to keep them apart and check the log.
         peopled = not set(look.found.names).isdisjoint((*(look.people or ()), POSSIBLE_PERSON))
         if flow and look.shift is None:
             self._lost_s = self._searched_s
-        blind = speed is None or (peopled and self._searched_s - self._lost_s < _LOST_S)
-        longest_s = _BLIND_WAIT_S if blind else LONGEST_WAIT_S
+        unfollowed = peopled and self._searched_s - self._lost_s < _LOST_S
+        blind = speed is None or unfollowed or not look.searched
+        longest_s = 0.0 if just_lost else _BLIND_WAIT_S if blind else LONGEST_WAIT_S
         self._wait_s = min(longest_s, 1 / max(_LOOKS * (speed or 0), 1e-6))
         self._candidates = {
             name: self._candidates.get(name) or Candidates(search)
