@@ -148,6 +148,9 @@ def test_a_look_around_points_sees_there_what_a_whole_search_does(scale):
     frame, search = painted((1080, 1920), [*boxes, [400, 800, 440, 830]]), searcher(scale=scale)
     near = search.around(frame, np.array([[-20, 5], [910, 520], [1950, 1070]]))
     assert sum(search.engine.pixels) == 3 * 160**2
+    sparse = searcher("sparse", scale=scale)
+    assert corners(sparse.around(frame, np.array([[910, 520], [300, 200]]))) == corners(near)[1:2]
+    assert sum(sparse.engine.pixels) == 160**2  # the scout saw nothing at the second
     assert corners(near) == [box for box in corners(search(frame)) if not 390 < box[0] < 410]
 
 

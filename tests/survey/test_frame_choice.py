@@ -13,6 +13,7 @@ from maritime_detr.cli import main
 from maritime_detr.detector import read_card
 from maritime_detr.survey import Setup
 from tests.flights import MODEL, VIDEO_HW, find_orange, north_at, scene, surveyed
+from tests.media.clips import overwrite, places
 
 SETUP, FPS = Setup(fov_deg=70, takeoff_m=0), 30
 
@@ -88,40 +89,100 @@ def test_a_limit_counts_the_frames_passed_over_and_a_resumed_survey_leaves_no_ga
 
 
 class Unsure:
-    """A model that is sure of a person only while a second one shows, at the picture's top."""
+    """A model that is sure of people only while the sun, a white square, shines on them."""
 
     score_thr, looks_locally, scale = 0.5, True, 1.0
     card = replace(read_card(MODEL), imagery=None)
 
-    def __init__(self):
-        self.patches = 0
+    def __init__(self, in_patches=0.45):
+        self.patches, self.in_patches = 0, in_patches
 
-    def __call__(self, image):
+    def __call__(self, image, usual=0.45):
         found = find_orange(image)
-        sure = (found.xyxy[:, 1] < 40).any()
-        found = found[found.xyxy[:, 1] >= 40]
-        found = replace(found, scores=np.full(len(found), 0.6 if sure else 0.45))
+        found = replace(
+            found, scores=np.full(len(found), 0.6 if image.min(2).max() > 230 else usual)
+        )
         return replace(found.above(0.5), faint=found[found.scores < 0.5])
 
     def around(self, points):
         def look(image):
             self.patches += len(points)
-            found = self(image)
-            near = abs(found.xyxy[:, None, :2] - points).max(2, initial=0) < 20
-            return found[near.any(1)]
+            seen = np.zeros_like(image)  # its other pixels may not be set
+            for x, y in points.astype(int).clip(40):
+                seen[y - 40 : y + 40, x - 40 : x + 40] = image[y - 40 : y + 40, x - 40 : x + 40]
+            return self(seen, self.in_patches)
 
         return look
 
 
-def test_a_faint_candidate_is_followed_to_the_one_frame_that_shows_a_person(tmp_path):
-    video = flight(tmp_path, north_at(5), 3, lambda n: [(5, 5)] + [(26, -9)] * (n == 73))
-    stored = surveyed(video, tmp_path / "o", SETUP, model := Unsure())
-    assert [row["frame"] for row in stored.contacts] == [73] and len(searched(stored)) <= 11
-    assert model.patches < 73  # it is left alone once it is found
+def changed(folder, pose, seconds, change, people=lambda _: ()):
+    """Films with `change(number, image)` done to each frame."""
+    images = (change(n, scene(pose(n / FPS), people(n))) for n in range(seconds * FPS))
+    write_subtitles(folder / "a.srt", pose, seconds, FPS)
+    return write_video(folder / "a.mp4", images, FPS, g="15")
+
+
+@pytest.mark.parametrize(("in_patches", "sunny"), [(0.45, [73]), (0.498, range(76, 106))])
+def test_a_faint_candidate_is_followed_to_the_frames_that_show_a_person(
+    in_patches, sunny, tmp_path
+):
+    def shine(number, image):
+        image[20 + 2 * number : 28 + 2 * number, 388:396] = 255 * (
+            number in sunny and number % 15 != 5
+        )
+        return image
+
+    video = changed(tmp_path, north_at(5.25), 4, shine, lambda _: [(14, 5)])
+    stored = surveyed(video, tmp_path / "o", SETUP, model := Unsure(in_patches))
+    assert len(stored.contacts) == 1 and stored.contacts[0]["frame"] in sunny
+    assert model.patches < 90 and len(searched(stored)) <= 18  # it is left alone once it is found
+
+
+def test_a_dark_frame_does_not_use_up_a_look_and_its_loss_covers_what_is_not_known(tmp_path):
+    def flicker(number, image):
+        return image // 16 if number in (35, 50) else image
+
+    video = changed(tmp_path, north_at(5), 3, flicker, lambda n: [(8, 5)] * (22 <= n < 52))
+    stored = surveyed(video, tmp_path / "o", SETUP)
+    loss = stored.about["losses"][0]
+    assert stored.contacts and (loss["start_s"], loss["end_s"]) == pytest.approx((21 / 30, 36 / 30))
+
+
+def test_sudden_fog_is_noticed_in_a_turn_and_a_coast_is_not_fog(tmp_path):
+    def fog(number, image):
+        return image if number < 55 else image // 5 + 85
+
+    def coast(number, image):
+        image = image // 8 + 70
+        image[180 + 7 * number :] = 200
+        return image
+
+    turning = changed(tmp_path, lambda t: np.array([5 * t, 0, 40, 15 * t, -90, 0, 70]), 3, fog)
+    (loss,) = surveyed(turning, tmp_path / "a", SETUP).about["losses"]
+    assert "fog" in loss["cause"] and 1.3 < loss["start_s"] <= 55 / 30
+    assert not surveyed(changed(tmp_path, north_at(5), 2, coast), tmp_path / "b", SETUP).notes
+
+
+def test_the_frames_on_either_side_of_damage_are_searched(tmp_path):
+    start, size = places(video := flight(tmp_path, north_at(5), 3))[40]
+    overwrite(video, start + size // 2, bytes(size // 3))
+    assert {39, 60} <= set(searched(surveyed(video, tmp_path / "o", SETUP)))
 
 
 def test_many_candidates_cost_a_bounded_number_of_patches(tmp_path):
     crowd = [(north, east) for north in (-6, 0, 6) for east in range(-18, 19, 4)]
     video = flight(tmp_path, north_at(0), 4, lambda _: crowd)
     stored = surveyed(video, tmp_path / "o", SETUP, model := Unsure())
-    assert not stored.contacts and 100 < model.patches <= 250
+    assert not stored.contacts and 200 < model.patches <= 300
+
+
+def test_a_new_candidate_is_looked_for_in_the_frames_before_its_search_too(tmp_path):
+    def shine(number, image):
+        image[20 + 2 * number : 28 + 2 * number, 388:396] = 255 * (number == 41)
+        return image
+
+    def people(number):  # the first keeps every frame decoded
+        return [(5, -15)] + [(14, 5)] * (number >= 38)
+
+    video = changed(tmp_path, north_at(5.25), 2, shine, people)
+    assert 41 in searched(surveyed(video, tmp_path / "o", SETUP, Unsure()))

@@ -24,6 +24,7 @@ MODES = ("full", "sparse")
 _LEAST_SCORE = 0.01
 _CROWD_WINDOWS = (512, 256, 160)  # each is tried where the one before runs out of queries
 _WEAK_ALARM = 0.7  # few objects get a lower score from a distilled scout
+_SCOUTED_BLOCKS = 5  # each way around a point; it answers for all but the outer ones
 _LEAST_KEPT = 0.99
 _LEAST_OBJECTS = 100  # fewer cannot show 99%
 _MOST_SEARCHED = 0.8  # with more, the scout costs about what it saves
@@ -162,24 +163,27 @@ class Search:
         """A full search's windows on a resized frame."""
         return tile(in_blocks(image.shape), self.window // BLOCK)
 
-    def scout(self, image: np.ndarray) -> np.ndarray:
-        """The scout's score for each block of a resized frame."""
+    def scout(self, image: np.ndarray, windows: np.ndarray | None = None) -> np.ndarray:
+        """Returns the scout's score for each block of a resized frame, or only in some windows."""
         grid = in_blocks(image.shape)
         heat, seen = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
-        for windows, rgb in self.batches(image, self.tiles(image)):
-            for window, scores in zip(windows, self.engine.scout_windows(rgb), strict=True):
+        for batch, rgb in self.batches(image, self.tiles(image) if windows is None else windows):
+            for window, scores in zip(batch, self.engine.scout_windows(rgb), strict=True):
                 seen[window[1] : window[3], window[0] : window[2]] = scores
                 heat[core(window, grid)] = seen[core(window, grid)]
         return heat
 
-    def windows(self, image: np.ndarray) -> np.ndarray:
-        """Where the detector will look in a resized frame."""
-        if not self.is_sparse:
-            return self.tiles(image)
+    def _cover(self, heat: np.ndarray) -> np.ndarray:
+        """Returns the windows that hold every block whose heat is an alarm."""
+        threshold = self.calibration.threshold
         # A score that is not a number must raise the alarm, not hide a block.
-        alarms = np.nan_to_num(self.scout(image), nan=1.0) - self.calibration.threshold
-        weak = (_WEAK_ALARM - self.calibration.threshold) * self.distilled
-        return cover(alarms, self.tiles(image), self.patch // BLOCK, weak)
+        alarms = np.nan_to_num(heat, nan=1.0) - threshold
+        tiles = tile((len(heat), heat.shape[1]), self.window // BLOCK)
+        return cover(alarms, tiles, self.patch // BLOCK, (_WEAK_ALARM - threshold) * self.distilled)
+
+    def windows(self, image: np.ndarray) -> np.ndarray:
+        """Returns where the detector will look in a resized frame."""
+        return self._cover(self.scout(image)) if self.is_sparse else self.tiles(image)
 
     def __call__(self, frame: np.ndarray) -> Detections:
         """The objects in a BGR frame, without their classes' names."""
@@ -187,12 +191,22 @@ class Search:
         return self.detect(image, self.windows(image), frame.shape[:2])
 
     def around(self, frame: np.ndarray, points: np.ndarray) -> Detections:
-        """Returns the small objects in patches around some (N, 2) pixels of a BGR frame."""
+        """Returns the small objects near some (N, 2) pixels of a BGR frame.
+
+        A sparse search chooses its patches there as it would in the whole frame, so that the scores
+        are alike.
+        """
         scale = self.scale or self.rule(frame.shape)
-        alarms = np.zeros(grid := in_blocks(scaled_size(frame.shape, scale)))
-        columns, rows = (points * scale // BLOCK).clip(0, np.subtract(grid[::-1], 1)).astype(int).T
-        alarms[rows, columns] = 1
-        windows = cover(alarms, tile(grid, self.window // BLOCK), self.patch // BLOCK)
+        heat = np.zeros(grid := in_blocks(scaled_size(frame.shape, scale)))
+        blocks = (points * scale // BLOCK).clip(0, np.subtract(grid[::-1], 1)).astype(int)
+        heat[blocks[:, 1], blocks[:, 0]] = 1
+        if self.is_sparse:
+            sides = np.minimum(_SCOUTED_BLOCKS, grid[::-1])
+            starts = (blocks - sides // 2).clip(0, grid[::-1] - sides)
+            parts = np.hstack([starts, starts + sides])
+            scouted = self.scout(rescale_parts(frame, scale, parts * BLOCK), parts)
+            heat = scouted * cv2.dilate(heat, np.ones((3, 3), np.uint8))
+        windows = self._cover(heat)
         image = rescale_parts(frame, scale, windows * BLOCK)
         views = list(self._views(image, windows, 1, image.shape[:2]))
         return self._merged(views, image.shape[:2], frame.shape[:2])

@@ -1,5 +1,6 @@
 """Notices frames that are too dark or too foggy to show a person."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -75,7 +76,7 @@ class _Judge:
         if after_gap and abs(np.median(grey) - np.median(clear)) >= _LEAST_VEIL:
             return True
         shift, response = cv2.phaseCorrelate(clear.astype(np.float32), grey.astype(np.float32))
-        return response > _SAME_SCENE and not (after_gap and np.hypot(*shift) > _STILL_PX)
+        return response > _SAME_SCENE and not (after_gap and math.hypot(*shift) > _STILL_PX)
 
 
 class Visibility:
@@ -94,8 +95,9 @@ class Visibility:
             cause = judge(event.thumbnail, bool(event.passed)) if isinstance(event, Frame) else None
             if self.loss and isinstance(event, Frame | Finished) and cause != self.loss.cause:
                 ended, self.loss = self.loss, None
-                passed = isinstance(event, Frame) and event.passed and not cause
-                yield replace(ended, end_s=event.time_s) if passed else ended
+                if isinstance(event, Frame) and event.passed and not cause:
+                    ended = replace(ended, end_s=event.time_s)  # those passed over may be as bad
+                yield ended
             if isinstance(event, Finished):
                 judge = _Judge()
             if cause:

@@ -10,25 +10,21 @@ import numpy as np
 
 from ..core.detections import Detections
 from ..inference.routing import as_taken
-from ..media.frame import Decoded
+from ..media.frame import Decoded, Frame
 from .flow import Flow
 from .registration import assign, centres
-from .searcher import OneSearch
+from .searcher import Foreseen, OneSearch
 
-# A candidate is close once it has scored the first; or the second, until it has had so many looks.
-_CLOSE, _PROMISING, _TRIAL_LOOKS = 0.8, 0.65, 20
-_CLOSE_STEP_S, _FAINT_STEP_S = 0.03, 0.09  # between looks at a close candidate, and at another
-_CLOSE_LOST_S, _FAINT_LOST_S = 0.6, 0.2  # for which each is looked for in vain
-_KEPT_S = 3.0
+_LOST_S, _KEPT_S = 1.0, 3.0  # for which a spot is looked for in vain, and is remembered
 _MOST_AT_ONCE = 4
-_PATCHES_A_S, _MOST_SAVED = 75.0, 75.0  # of video; and how many may be saved up
+_PATCHES_A_S, _MOST_SAVED = 50.0, 100.0  # of video; and how many may be saved up
 _MOST_CALLS = 3  # for a whole search, by one candidate; it earns another each second
 _REACH, _SLIP = 1.0, 0.25  # a match is within so many sizes, plus this share of the way moved
 _NEARLY = 0.99  # a patch's scores differ a little from a whole search's
 _SPOT = np.dtype(
     [
         *(("at", complex), ("velocity", complex), ("size", float), ("time_s", float)),
-        *(("best", float), ("looks", int), ("calls", float)),
+        *(("best", float), ("calls", float)),
     ]
 )
 
@@ -57,72 +53,81 @@ class Candidates:
     def __init__(self, search: OneSearch) -> None:
         self._search, self._spots = search, np.zeros(0, _SPOT)
         self._patches, self._paid_s = _MOST_SAVED, 0.0
-        self._looked_s = self._all_looked_s = 0.0
+        self._searched_s = 0.0
+        self._flow: Flow | None = None
 
-    def _open(self, time_s: float) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the rows of the candidates, the best first, and whether each is close."""
+    def _open(self, time_s: float) -> np.ndarray:
+        """Returns the rows of the candidates, the best first."""
         spots = self._spots
-        close = spots["best"] >= np.where(spots["looks"] < _TRIAL_LOOKS, _PROMISING, _CLOSE)
-        recent = time_s - spots["time_s"] <= np.where(close, _CLOSE_LOST_S, _FAINT_LOST_S)
+        recent = time_s - spots["time_s"] <= _LOST_S
         rows = np.flatnonzero((spots["best"] < 1) & recent & (spots["calls"] <= _MOST_CALLS - 1))
-        rows = rows[np.lexsort((-spots["best"][rows], ~close[rows]))[:_MOST_AT_ONCE]]
-        return rows, close[rows]
+        return rows[np.argsort(-spots["best"][rows], kind="stable")]
 
-    @property
-    def is_close(self) -> bool:
-        """Whether a candidate is so near the threshold that it needs every frame."""
-        return bool(self._open(self._looked_s)[1].any())
+    def __bool__(self) -> bool:
+        return bool(len(self._open(self._searched_s)))
 
     def _expected(self, rows: np.ndarray, time_s: float) -> np.ndarray:
         spots = self._spots[rows]
         return spots["at"] + spots["velocity"] * (time_s - spots["time_s"])
 
-    def _pair(self, rows: np.ndarray, seen: _People, time_s: float) -> tuple[np.ndarray, ...]:
-        """Updates those spots by the detections that they match, and returns the pairs."""
-        spots, expected = self._spots, self._expected(rows, time_s)
-        reach = _REACH * spots["size"][rows] + _SLIP * abs(expected - spots["at"][rows])
+    def _is_in_view(self, pixels: np.ndarray) -> np.ndarray:
+        height, width = self._search.size_hw
+        return (abs(pixels.real / width - 0.5) < 0.5) & (abs(pixels.imag / height - 0.5) < 0.5)
+
+    def _match(self, rows: np.ndarray, seen: _People, time_s: float) -> tuple[np.ndarray, ...]:
+        """Returns the rows of those spots that are seen again, and their detections."""
+        spots, expected = self._spots[rows], self._expected(rows, time_s)
+        reach = _REACH * spots["size"] + _SLIP * abs(expected - spots["at"])
         own, columns = assign(1 - abs(expected[:, None] - seen.at) / reach[:, None].clip(1))
-        rows = rows[own]
+        return rows[own], columns
+
+    def _update(self, rows: np.ndarray, seen: _People, time_s: float) -> tuple[np.ndarray, ...]:
+        """Moves those spots to the detections that they match, and returns the pairs."""
+        spots, (rows, columns) = self._spots, self._match(rows, seen, time_s)
         spots["at"][rows], spots["time_s"][rows] = seen.at[columns], time_s
         spots["best"][rows] = np.maximum(spots["best"][rows], seen.score[columns])
-        spots["looks"][rows] += 1
         return rows, columns
+
+    def _add(self, seen: _People, known: np.ndarray, time_s: float) -> None:
+        """Makes a spot of each detection but the `known` ones."""
+        new = np.zeros(len(seen.at), _SPOT)
+        new["at"], new["size"], new["best"], new["time_s"] = *seen, time_s
+        new["velocity"] = self._flow.velocity(seen.at) if self._flow else 0
+        self._spots = np.concatenate([self._spots, np.delete(new, known)])
 
     def take(self, search: OneSearch, time_s: float, flow: Flow | None) -> None:
         """Takes a whole frame's search, and the motion since the one before."""
-        self._search, self._looked_s, self._all_looked_s = search, time_s, time_s
+        self._search, self._searched_s, self._flow = search, time_s, flow
         spots = self._spots = self._spots[time_s - self._spots["time_s"] < _KEPT_S]
         seen = _people(search.found, search)
         if flow:
             spots["calls"] = (spots["calls"] - flow.seconds).clip(0)
             spots["velocity"] = flow.velocity(spots["at"])
-        _, columns = self._pair(np.arange(len(spots)), seen, time_s)
-        new = np.zeros(len(seen.at), _SPOT)
-        new["at"], new["size"], new["best"], new["time_s"] = *seen, time_s
-        new["velocity"] = flow.velocity(seen.at) if flow else 0
-        self._spots = np.concatenate([spots, np.delete(new, columns)])
+        self._add(seen, self._update(np.arange(len(spots)), seen, time_s)[1], time_s)
 
-    def _due(self, time_s: float) -> np.ndarray:
-        """Returns the rows of the candidates that it can afford to look at in a frame."""
-        self._patches = min(_MOST_SAVED, self._patches + _PATCHES_A_S * (time_s - self._paid_s))
-        self._paid_s, (rows, close) = time_s, self._open(time_s)
-        if time_s - self._looked_s < _CLOSE_STEP_S:
-            return rows[:0]
-        all_due = time_s - self._all_looked_s >= _FAINT_STEP_S
-        return (rows if all_due else rows[close])[: int(self._patches)]
+    def foresee(self, frame: Frame) -> Foreseen:
+        """Searches a later frame, so that its new candidates are looked for before it too."""
+        search, time_s = self._search, frame.time_s or 0.0
+        seen = _people(found := search.model(as_taken(search.model, frame.image)), search)
+        _, known = self._match(np.arange(len(self._spots)), seen, time_s)
+        self._add(seen, np.union1d(known, np.flatnonzero(seen.score >= 1)), time_s)
+        return Foreseen(frame.image, search.scale, found)
 
     def shows_person(self, frame: Decoded) -> bool:
         """Looks at the candidates, and returns whether one reaches the threshold in this frame."""
-        if not len(rows := self._due(time_s := frame.time_s)):
+        time_s = frame.time_s
+        self._patches = min(_MOST_SAVED, self._patches + _PATCHES_A_S * (time_s - self._paid_s))
+        self._paid_s, rows = time_s, self._open(time_s)
+        rows = rows[self._is_in_view(self._expected(rows, time_s))]
+        rows = rows[: min(_MOST_AT_ONCE, int(self._patches))]
+        if not len(rows):
             return False
-        self._patches, self._looked_s = self._patches - len(rows), time_s
-        if time_s - self._all_looked_s >= _FAINT_STEP_S:
-            self._all_looked_s = time_s
+        self._patches -= len(rows)
         expected, search = self._expected(rows, time_s), self._search
         points = np.column_stack([expected.real, expected.imag])
         image = frame.around(points, search.model.card.search["patch"] / search.scale)
         seen = _people(search.model.around(points)(as_taken(search.model, image)), search)
         seen = seen._replace(score=seen.score.clip(0, _NEARLY))  # only a search finds a person
-        rows, columns = self._pair(rows, seen, time_s)
+        rows, columns = self._update(rows, seen, time_s)
         self._spots["calls"][rows] += (reached := seen.score[columns] >= _NEARLY)
         return bool(reached.any())

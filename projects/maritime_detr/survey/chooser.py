@@ -15,11 +15,12 @@ from .algorithm import Surveyed
 from .candidates import Candidates
 from .flow import Flow
 from .look import Look
-from .searcher import OneSearch
+from .searcher import OneSearch, Searcher
 
 LONGEST_WAIT_S = 0.51
 """Between two searches: half a second, also at 29.97 frames a second."""
 
+_LEAST_STEP_S = 0.03  # between the frames in which candidates are looked at
 _LOOKS = 4  # at each patch of water, while it crosses the picture
 _BLIND_WAIT_S = 0.17  # where nothing shows how fast the picture moves
 _LOST_S = 2.0  # for which pictures count as not showing it
@@ -32,14 +33,16 @@ class Chooser(Sink):
         pace: What it needs of the decoder.
     """
 
-    def __init__(self) -> None:
-        self.pace = Pace()
+    def __init__(self, searcher: Searcher) -> None:
+        self.pace, self._searcher = Pace(), searcher
         self._begin()
 
     def _begin(self) -> None:
         self._wait_s = self.pace.gap_s = _BLIND_WAIT_S
         self._searched_s, self._after_loss, self._passed = -math.inf, False, 0
+        self._dropped = 0  # the frames since the last of `_between`
         self._lost_s = -math.inf  # when the pictures last failed to show their motion
+        self._between: list[Decoded] = []  # the frames since the last one that was searched
         self._look: Look | None = None
         self._searches: dict[str, OneSearch] = {}
         self._candidates: dict[str, Candidates] = {}
@@ -63,21 +66,37 @@ class Chooser(Sink):
 
     def _judge(self, decoded: Decoded, following: Decoded | None) -> Iterator[Frame]:
         """Yields the frame if it is needed. So are the first and last of each intact stretch."""
-        self._passed += decoded.passed
-        needed = (
+        if not (
             not following
             or following.time_s - self._searched_s > self._wait_s
             or (not decoded.damaged and (self._after_loss or following.damaged))
-        )
-        if needed or (not decoded.damaged and self._shows_person(decoded)):
-            frame, self._passed = replace(decoded.convert(), passed=self._passed), 0
-            self._searched_s, self._after_loss = decoded.time_s, False
-            yield frame
-        else:
-            self._passed += 1
+        ):
+            self._hold(decoded)
+            return
+        frame, between, self._between = decoded.convert(), self._between, []
+        candidates = self._candidates if between and not decoded.damaged else {}
+        self._searcher.foreseen = {name: each.foresee(frame) for name, each in candidates.items()}
+        for earlier in between:
+            if any(each.shows_person(earlier) for each in self._candidates.values()):
+                yield self._chosen(earlier, earlier.convert())
+            else:
+                self._passed += 1 + earlier.passed
+        self._passed, self._dropped = self._passed + self._dropped, 0
+        yield self._chosen(decoded, frame)
 
-    def _shows_person(self, decoded: Decoded) -> bool:
-        return any(each.shows_person(decoded) for each in self._candidates.values())
+    def _hold(self, decoded: Decoded) -> None:
+        """Keeps a frame until the next search has shown its candidates, or else passes it over."""
+        last_s = self._between[-1].time_s if self._between else self._searched_s
+        if self._candidates and not decoded.damaged and decoded.time_s - last_s >= _LEAST_STEP_S:
+            self._between.append(decoded._replace(passed=decoded.passed + self._dropped))
+            self._dropped = 0
+        else:
+            self._dropped += 1 + decoded.passed
+
+    def _chosen(self, decoded: Decoded, frame: Frame) -> Frame:
+        frame, self._passed = replace(frame, passed=self._passed + decoded.passed), 0
+        self._searched_s, self._after_loss = decoded.time_s, False
+        return frame
 
     def take(self, event: object) -> None:
         if isinstance(event, Searched):
@@ -98,11 +117,10 @@ class Chooser(Sink):
         longest_s = 0.0 if just_lost else _BLIND_WAIT_S if blind else LONGEST_WAIT_S
         self._wait_s = min(longest_s, 1 / max(_LOOKS * (speed or 0), 1e-6))
         self._candidates = {
-            name: self._candidates.get(name) or Candidates(search)
+            name: self._candidates.get(name, Candidates(search))
             for name, search in self._searches.items()
             if getattr(search.model, "looks_locally", False)
         }
         for name, candidates in self._candidates.items():
             candidates.take(self._searches[name], self._searched_s, flow)
-        close = any(each.is_close for each in self._candidates.values())
-        self.pace.gap_s = 0.0 if close else self._wait_s
+        self.pace.gap_s = 0.0 if any(self._candidates.values()) else self._wait_s

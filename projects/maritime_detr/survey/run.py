@@ -188,7 +188,7 @@ def run_survey(
         folder = Folder(out, state, about, flight.live)
         bookmark = Bookmark(() if names is None else folder.replay(), names or {})
         left, summaries = bookmark.left(sortie.sources), StreamSummaries()
-        chooser = Chooser()
+        chooser = Chooser(search)
         if state.frames:
             (notify or say)(
                 f"Resuming after {state.frames} frames and {len(state.contacts)} contacts"

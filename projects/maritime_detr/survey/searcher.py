@@ -19,11 +19,20 @@ from .sortie import Sortie
 from .working_scale import WorkingScale, pixels_a_metre
 
 
+class Foreseen(NamedTuple):
+    """What a model has found in a picture at some scale, before that frame's turn."""
+
+    image: np.ndarray
+    scale: float
+    found: Detections
+
+
 class OneSearch(NamedTuple):
     """A model as it searched a frame, its working scale, its findings, and its people's classes."""
 
     model: Model
     scale: float
+    size_hw: tuple[int, int]
     found: Detections
     people: tuple[str, ...]
 
@@ -73,10 +82,14 @@ class Searcher:
     Args:
         people: The classes that are people, in place of the card's of any model that has one of
             them.
+
+    Attributes:
+        foreseen: By the model's name. Such a search is not repeated.
     """
 
     def __init__(self, router: Router, sortie: Sortie, people: Collection[str] | None) -> None:
         self._router, self._sortie, self._people = router, sortie, people
+        self.foreseen: dict[str, Foreseen] = {}
         self._scales: dict[str, WorkingScale] = {}
         if self._unknown_people():
             router.open_spare()
@@ -120,10 +133,12 @@ class Searcher:
         parts, people, scales, curves, searches = [], list[str](), {}, [], {}
         for name, model, image in self._router.inputs(frame):
             scaled, scales[name] = self._scaled(name, model, frame, fix)
-            found = scaled(image)
+            scale, early = scales[name] or 1.0, self.foreseen.get(name)
+            known = early and early.image is frame.image and early.scale == scale
+            found = early.found if early and known else scaled(image)
             curves.append(_curve(scaled, scales[name], image.shape[:2]))
             people += (own := self._people_of(model, found.class_names))
-            searches[name] = OneSearch(scaled, scales[name] or 1.0, found, own)
+            searches[name] = OneSearch(scaled, scale, image.shape[:2], found, own)
             parts.append(found.with_possible_people(own, getattr(model, "score_thr", SCORE_THR)))
         # Where it is not clear which model suits the frame, the weaker one is counted on.
         recall = min(curves, key=lambda curve: max(recall for _, recall in curve))
