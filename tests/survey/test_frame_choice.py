@@ -135,6 +135,7 @@ def test_a_faint_candidate_is_followed_to_the_frames_that_show_a_person(
     video = changed(tmp_path, north_at(5.25), 4, shine, lambda _: [(14, 5)])
     stored = surveyed(video, tmp_path / "o", SETUP, model := Unsure(in_patches))
     assert len(stored.contacts) == 1 and stored.contacts[0]["frame"] in sunny
+    assert stored.about["search"]["frames_passed"] == 120 - len(searched(stored))
     assert model.patches < 90 and len(searched(stored)) <= 18  # it is left alone once it is found
 
 

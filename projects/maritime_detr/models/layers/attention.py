@@ -83,10 +83,12 @@ class DeformableAttention(nn.Module):
         """Reads around the (B, Q, 4) fp32 `boxes`, in `memory`'s levels of (B, H, W, C)."""
         batch, count, _ = queries.shape
         heads, levels, points = self.layout
-        # Loops are fastest with the queries on the last axes. The product puts them there, since
-        # ONNX Runtime would move a transpose past the arithmetic that follows.
-        matrix, bias = Affine.of(self.sampling_offsets)
-        offsets = torch.addmm(bias[:, None], matrix, queries.flatten(0, 1).T)
+        # Loops are fastest with the queries on the last axes.
+        if self.sampled_values:  # ONNX Runtime would move a transpose past the next operations
+            matrix, bias = Affine.of(self.sampling_offsets)
+            offsets = torch.addmm(bias[:, None], matrix, queries.flatten(0, 1).T)
+        else:
+            offsets = self.sampling_offsets(queries).flatten(0, 1).T.contiguous()
         offsets = offsets.view(*self.layout, 2, batch, count).to(boxes.dtype)
         centres, sizes = boxes.permute(2, 0, 1).contiguous().split(2)
         places = torch.addcmul(centres, offsets, sizes / (2 * points))
