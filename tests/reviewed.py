@@ -28,7 +28,7 @@ def picture(number):
 def write_survey(root):
     write_subtitles(root / "a.srt", POSE, SECONDS)
     video = write_video(root / "a.mp4", map(picture, range(FPS * SECONDS)), FPS, g="10")
-    return surveyed(video, root / "search", Setup(70, takeoff_m=0)).folder
+    return surveyed(video, root / "search", Setup(70, takeoff_m=0), every_frame=True).folder
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Who may ask the server, and what it gives."""
 
 import http.client
+import json
 import shutil
 import socket
 from pathlib import Path
@@ -120,9 +121,14 @@ def test_each_frame_is_found_again_in_any_order(tmp_path, name):
     video = write_video(tmp_path / name, images, 10, preset="medium", g="8", bf="2")
     with av.open(video) as container:
         truth = [frame.to_ndarray(format="bgr24").mean() for frame in container.decode(video=0)]
-    client = client_of(surveyed(video, tmp_path / "out").folder)
+    client = client_of(surveyed(video, tmp_path / "out", every_frame=True).folder)
     order = [35, 0, 17, 18, 16, 7, 8, 30]
     assert [shade(client, n) for n in order] == pytest.approx([truth[n] for n in order], abs=1.5)
+    folder = surveyed(video, tmp_path / "chosen").folder
+    lines = map(json.loads, (folder / "frames.jsonl").read_text().splitlines())
+    chosen, client = [truth[each["frame"]] for each in lines if "frame" in each], client_of(folder)
+    assert len(chosen) < 36
+    assert [shade(client, n) for n in range(len(chosen))] == pytest.approx(chosen, abs=1.5)
 
 
 def test_footage_that_has_moved_is_asked_for_and_other_footage_is_never_shown(flown, tmp_path):

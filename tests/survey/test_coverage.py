@@ -248,7 +248,7 @@ def test_a_model_without_a_measured_recall_states_no_chance(tmp_path):
     area = json.loads((stored.folder / "coverage.geojson").read_text())["features"][0]["properties"]
     assert (area["detection_probability"], area["measured"]) == (0, False)
     assert stored.about["search"]["mean_probability"] is None
-    assert "has no recall at this threshold" in (stored.folder / "report.html").read_text()
+    assert "has no recall that was measured" in (stored.folder / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -126,7 +126,7 @@ class Search:
     @property
     def settings(self) -> dict[str, Any]:
         """As plain data, all that a model says about its search."""
-        names = "crop", "window", "patch", "mode", "scale", "distilled"
+        names = "crop", "window", "patch", "mode", "scale", *["distilled"] * self.distilled
         plain = {name: getattr(self, name) for name in names}
         return plain | {"rule": self.rule._asdict(), "calibration": self.calibration._asdict()}
 
