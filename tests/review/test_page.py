@@ -209,9 +209,8 @@ def test_contacts_that_are_possibly_one_are_joined_and_parted(visit, flown, tmp_
         number = next(numbers)
         return boxes_at((320, 20 + 22.8 * number) if number in (0, 1, 13, 14) else (), size=12)
 
-    folder = surveyed(
-        flown.parent / "a.mp4", tmp_path, Setup(70, takeoff_m=0), diving, max_frames=16
-    ).folder
+    video, setup = flown.parent / "a.mp4", Setup(70, takeoff_m=0)
+    folder = surveyed(video, tmp_path, setup, diving, max_frames=16, every_frame=True).folder
     with serving(Archive(folder), "127.0.0.1", 0) as (address,):
         operator = visit(address)
         operator.sees("h1", "Possible people: 1 to 2")
