@@ -113,7 +113,7 @@ _MADE_BY = {
 }
 
 
-def _time(arguments: list[str], folder: Path, log: Path) -> tuple[float, float]:
+def time_command(arguments: list[str], folder: Path, log: Path) -> tuple[float, float]:
     """Returns the seconds that a command takes, and its largest process's peak megabytes."""
     command = [sys.executable, *([] if arguments[0] == "-c" else ["-m", "maritime_detr"])]
     with log.open("w") as file:
@@ -135,7 +135,7 @@ def _run(command: str, names: dict[str, Path], folder: Path) -> tuple[float, flo
     for stale in [names["out"], *[inputs / "runs"] * command.endswith("--out runs")]:
         shutil.rmtree(stale, ignore_errors=True)
     arguments = [each.format(**names) for each in shlex.split(command)]
-    return _time(arguments, inputs, folder / "last.log")
+    return time_command(arguments, inputs, folder / "last.log")
 
 
 def main() -> None:

@@ -9,10 +9,7 @@ import argparse
 import cmath
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +21,7 @@ from maritime_detr.core.tables import as_markdown
 from maritime_detr.survey import read_survey
 
 from . import scenes
+from .commands import time_command
 from .pasted_flights import PastedSea, open_water, people_at, swimmers
 from .simulated_files import write_subtitles, write_video
 
@@ -97,17 +95,6 @@ def film(path: Path, scene: Scene, seconds: float, settings: dict[str, str]) -> 
     write_subtitles(path.with_suffix(".srt"), pose, seconds, _FPS)
 
 
-def _timed(*arguments: object) -> tuple[float, float]:
-    """Runs Python, and returns its seconds from start to exit and its peak megabytes."""
-    began = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, *map(str, arguments)], **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 2**10
-
-
 def measure(model: str, video: Path, seconds: float, rounds: int, every: bool) -> list[str]:
     """Returns a video's row of the table."""
     camera = "--fov", _FOV_DEG, "--takeoff-height", 0
@@ -117,11 +104,15 @@ def measure(model: str, video: Path, seconds: float, rounds: int, every: bool) -
         ours["predict"] = "predict", model, video, "--no-draw"
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in ("decode", *ours)}
     with tempfile.TemporaryDirectory() as scratch:
+
+        def timed(*arguments: object) -> tuple[float, float]:
+            return time_command([*map(str, arguments)], Path.cwd(), Path(scratch, "log"))
+
         for turn in range(rounds):
-            runs["decode"].append(_timed("-c", _DECODE, video))
+            runs["decode"].append(timed("-c", _DECODE, video))
             for name in list(ours)[: 1 if turn else None]:  # the slow ones run once
                 out = Path(scratch, f"{name}{turn}")
-                runs[name].append(_timed("-m", "maritime_detr", *ours[name], "--out", out))
+                runs[name].append(timed(*ours[name], "--out", out))
         stored = read_survey(Path(scratch, "chosen0"))
     speeds = [seconds / statistics.median(s for s, _ in each) for each in runs.values()]
     counts = stored.about["frames"], len(stored.contacts), round(runs["chosen"][0][1])

@@ -63,7 +63,9 @@ class Candidates:
         rows = np.flatnonzero((spots["best"] < 1) & recent & (spots["calls"] <= _MOST_CALLS - 1))
         return rows[np.argsort(-spots["best"][rows], kind="stable")]
 
-    def __bool__(self) -> bool:
+    @property
+    def any_open(self) -> bool:
+        """Whether the last search left a candidate to follow."""
         return bool(len(self._open(self._searched_s)))
 
     def _expected(self, rows: np.ndarray, time_s: float) -> np.ndarray:

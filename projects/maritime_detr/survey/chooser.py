@@ -17,9 +17,7 @@ from .flow import Flow
 from .look import Look
 from .searcher import OneSearch, Searcher
 
-LONGEST_WAIT_S = 0.51
-"""Between two searches: half a second, also at 29.97 frames a second."""
-
+_LONGEST_WAIT_S = 0.51  # between two searches: half a second, also at 29.97 frames a second
 _LEAST_STEP_S = 0.03  # between the frames in which candidates are looked at
 _LOOKS = 4  # at each patch of water, while it crosses the picture
 _BLIND_WAIT_S = 0.17  # where nothing shows how fast the picture moves
@@ -114,7 +112,7 @@ class Chooser(Sink):
             self._lost_s = self._searched_s
         unfollowed = peopled and self._searched_s - self._lost_s < _LOST_S
         blind = speed is None or unfollowed or not look.searched
-        longest_s = 0.0 if just_lost else _BLIND_WAIT_S if blind else LONGEST_WAIT_S
+        longest_s = 0.0 if just_lost else _BLIND_WAIT_S if blind else _LONGEST_WAIT_S
         self._wait_s = min(longest_s, 1 / max(_LOOKS * (speed or 0), 1e-6))
         self._candidates = {
             name: self._candidates.get(name, Candidates(search))
@@ -123,4 +121,5 @@ class Chooser(Sink):
         }
         for name, candidates in self._candidates.items():
             candidates.take(self._searches[name], self._searched_s, flow)
-        self.pace.gap_s = 0.0 if any(self._candidates.values()) else self._wait_s
+        following = any(each.any_open for each in self._candidates.values())
+        self.pace.gap_s = 0.0 if following else self._wait_s
